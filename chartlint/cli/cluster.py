@@ -47,7 +47,7 @@ def requires_webhook_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise ChartlintError(f"this command needs {error.name}: run `pip install 'chartlint[webhook]'`") from None
+        raise ChartlintError(f"this command needs {error.name}: install chartlint with its `webhook` extra") from None
 
 
 @click.command(short_help="Audit the releases of a live cluster.")

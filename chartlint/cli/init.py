@@ -41,20 +41,19 @@ def init(
 ) -> int:
     """Write the repository's config, and show how to add the hook and the Action.
 
-    The config gets what the files show for certain, and what the flags say. No existing file is changed.
+    The config gets what the files show for certain, and what the flags say. No file of yours is changed.
     """
     root = root_for(())
     given = replace(versions_of(kube_version, flux_version, helm_version), snapshot=_snapshot_in(root, snapshot))
-    if existing := config_for((), None).file:
-        if deployer or given != Versions():
-            raise ChartlintError(
-                f"{os.path.relpath(existing)} exists, and init does not change it; "
-                "edit it, or remove it and run this again"
-            )
+    given.targets()  # a snapshot that is damaged must not get into the config
+    existing = config_for((), None).file
+    if existing and not deployer and given == Versions():
         _say(f"{os.path.relpath(existing)} exists, and stays as it is")
+    elif existing and not _is_first_draft(existing, root, offline):
+        name = os.path.relpath(existing)
+        raise ChartlintError(f"{name} has your settings, and init does not change it; set these there")
     else:
-        given.targets()  # a snapshot that is damaged must not get into the config
-        _write(Draft(survey(root, given.snapshot, offline=offline), given, deployer or ""), root / NAMES[0])
+        _write(Draft(survey(root, given.snapshot, offline=offline), given, deployer or ""), root, existing)
     if os.path.lexists(accepted := root / BASELINE_NAME):
         _say(f"{os.path.relpath(accepted)} exists, and stays as it is; `chartlint baseline` updates it")
     elif with_baseline:
@@ -73,11 +72,21 @@ def _snapshot_in(root: Path, file: Path | None) -> SnapshotPath | None:
     return SnapshotPath(path, os.path.relpath(path, root))
 
 
-def _write(draft: Draft, file: Path) -> None:
-    with file.open("x", encoding="utf-8") as stream:
+def _is_first_draft(file: Path, root: Path, offline: bool) -> bool:
+    """Whether it is what init writes with no flag, so that replacing it loses nothing."""
+    draft = Draft(survey(root, None, offline=offline), Versions(), "")
+    return not file.is_symlink() and file.read_bytes() == draft.text().encode()
+
+
+def _write(draft: Draft, root: Path, first_draft: Path | None) -> None:
+    file = first_draft or root / NAMES[0]
+    with file.open("w" if first_draft else "x", encoding="utf-8") as stream:
         stream.write(draft.text())
     _say(*(f"found {line}" for line in draft.found), *(f"not found: {line}" for line in draft.missing))
-    _say(f"wrote {os.path.relpath(file)}" + "; fill in each TODO that you know" * ("TODO" in draft.text()))
+    _say(
+        f"wrote {os.path.relpath(file)}"
+        + "; fill in each TODO there, or run init again with flags" * ("TODO" in draft.text())
+    )
 
 
 def _say(*lines: str) -> None:

@@ -16,6 +16,7 @@ from chartlint.report.terminal import counted, printable, some
 from chartlint.snapshot.file import read
 
 _HEAD = "# The command line, the pre-commit hook and the Action all read this file.\nversion: 1\n"
+_FLAGS = {"kubernetes": "--kube-version", "flux": "--flux-version", "helm": "--helm-version"}
 
 
 class _Key(NamedTuple):
@@ -98,7 +99,7 @@ class Draft:
                     "leave out --snapshot, and name it under `overrides` in the config"
                 )
             self._top.others["snapshot"] = _Key([given.name])
-        self.missing += (f"the cluster that {file.name} is a snapshot of (`snapshot`)" for file in survey.snapshots)
+        self.missing += (f"the cluster that {file.name} is a snapshot of (--snapshot)" for file in survey.snapshots)
 
     def _add_kubernetes(self) -> None:
         if self._given.kubernetes:
@@ -110,17 +111,19 @@ class Draft:
         example = _Key(remark=f'as `kubectl version` shows the server\'s, such as "1.{apis.newest_minor()}"')
         # A snapshot gives the version at each run, and a copy here would outlive it.
         for cluster in (cluster for cluster in survey.clusters if not cluster.snapshot):
-            target = self._section_of(cluster).target
             if upgrade := cluster.kubernetes:
-                target["kubernetes"] = _Key([upgrade.version], f"from {upgrade.where}; keep them the same")
+                remark = f"from {upgrade.where}; keep them the same"
+                self._section_of(cluster).target["kubernetes"] = _Key([upgrade.version], remark)
             else:
-                target["kubernetes"] = example
+                # At the top, the only cluster's version also serves the files that it does not apply.
+                (self._section_of(cluster) if survey.clusters[1:] else self._top).target["kubernetes"] = example
                 unknown.append(cluster.name or "the cluster")
         if not survey.clusters or (survey.charts and not survey.is_one_cluster):
-            self._section_of_charts().target["kubernetes"] = example
+            if "kubernetes" not in self._top.target:
+                self._section_of_charts().target["kubernetes"] = example
             unknown.append("the standalone charts" if survey.charts else "the manifests")
         if unknown:
-            effect = f"1.{apis.newest_minor()} is assumed, and what fails only there is a warning"
+            effect = f"1.{apis.newest_minor()} is assumed, and a failure that depends on it is a warning"
             self._miss("kubernetes", f"the version of Kubernetes for {some(unknown)}", effect)
 
     def _add_flux(self) -> None:
@@ -131,7 +134,7 @@ class Draft:
             for cluster in unknown:
                 self._section_of(cluster).target["flux"] = _Key(remark='as `flux version` shows it, such as "2.7"')
             names = some([cluster.name or "the cluster" for cluster in unknown])
-            self._miss("flux", f"the version of Flux for {names}", "what fails only with some is a warning")
+            self._miss("flux", f"the version of Flux for {names}", "a failure that depends on it is a warning")
 
     def _add_helm(self) -> None:
         if self._given.helm:
@@ -143,19 +146,19 @@ class Draft:
         for section in sections:
             section.target["helm"] = _Key(remark='the Helm that deploys, such as "3.19"')
         if sections:
-            self._miss("helm", "the version of Helm that deploys", "what fails only with some is a warning")
+            self._miss("helm", "the version of Helm that deploys", "a failure that depends on it is a warning")
 
     def _add_deployer(self) -> None:
         if self._deployer:
             self._top.others["deployer"] = _Key([self._deployer])
         elif self._survey.charts:
             self._top.others["deployer"] = _Key(remark=f"of standalone charts: {', '.join(NAMED)}")
-            self.missing.append("the tool that deploys the standalone charts (`deployer`). Helm is assumed")
+            self.missing.append("the tool that deploys the standalone charts (--deployer). Helm is assumed")
 
     def _miss(self, program: str, what: str, effect: str) -> None:
         hints = [f"{found.version} in {found.where}" for found in self._survey.mentions if found.program == program]
         self.missing.append(
-            f"{what} (`target.{program}`). Until it is set, {effect}" + f". It may be {some(hints)}" * bool(hints)
+            f"{what} ({_FLAGS[program]}). Until it is set, {effect}" + f". It may be {some(hints)}" * bool(hints)
         )
 
 

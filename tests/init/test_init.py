@@ -33,7 +33,7 @@ def init(root, *args):
 
 
 def missing(printed):
-    return re.findall(r"^not found: .*?\(`([\w.]+)`\)", printed, re.M)
+    return re.findall(r"^not found: .*?\(--([\w-]+)\)", printed, re.M)
 
 
 def test_what_is_only_likely_is_suggested_and_not_set(tmp_path):
@@ -43,7 +43,7 @@ def test_what_is_only_likely_is_suggested_and_not_set(tmp_path):
     printed, config = init(tmp_path)
 
     assert config == {}
-    assert missing(printed) == ["snapshot", "target.kubernetes", "target.helm", "deployer"]
+    assert missing(printed) == ["snapshot", "kube-version", "helm-version", "deployer"]
     assert "It may be 1.31 in infra/eks.tf:2\n" in printed
     assert "It may be 3.19.0 in .tool-versions:1\n" in printed
 
@@ -91,7 +91,7 @@ def test_a_version_that_may_not_hold_is_not_set(tmp_path, files):
 
     assert config == {}
     assert re.search(r"It may be .*v1.31.2\+k3s1 in apps/plan", printed)
-    assert missing(printed)[:2] == ["target.kubernetes", "target.flux"]
+    assert missing(printed)[:2] == ["kube-version", "flux-version"]
 
 
 def test_a_snapshot_goes_to_the_cluster_that_it_is_of(tmp_path):
@@ -139,7 +139,19 @@ def test_argo_cd_destinations_are_clusters(tmp_path):
 
     assert config == {"overrides": [{"paths": "far", "target": {"kubernetes": "v1.33.4"}}]}
     assert "found cluster in-cluster: 0 releases, deployed by Argo CD\n" in printed
-    assert missing(printed) == ["target.kubernetes"]
+    assert missing(printed) == ["kube-version"]
+
+
+def test_each_helmfile_is_a_cluster_whose_todo_can_be_filled_in(tmp_path):
+    helmfile = "releases:\n- {name: web, namespace: shop, chart: ../charts/web}\n"
+    commit(tmp_path, CHART | {"prod/helmfile.yaml": helmfile, "test/helmfile.yaml": helmfile})
+
+    assert missing(init(tmp_path)[0]) == ["kube-version", "helm-version"]
+    lines = re.sub("^# ", "", (tmp_path / CONFIG).read_text().partition("\n")[2], flags=re.M)
+    write(
+        tmp_path, {CONFIG: lines.replace("helm: TODO", "helm: 3.19").replace("TODO", "1.29", 1).replace("TODO", "1.30")}
+    )
+    assert "Kubernetes 1.29 and 1.30" in run(tmp_path, "check", "--offline", "--select=skew/removed-api").stdout
 
 
 def test_no_file_is_changed(tmp_path):
@@ -157,6 +169,16 @@ def test_no_file_is_changed(tmp_path):
     assert (refused.code, "init does not change it" in refused.stderr) == (2, True)
     assert {name: (tmp_path / name).read_text() for name in own} == own
     assert not (tmp_path / CONFIG).exists()
+
+
+def test_flags_replace_only_a_config_that_nobody_has_touched(tmp_path):
+    commit(tmp_path, CHART)
+    init(tmp_path)
+    first = (tmp_path / CONFIG).read_text()
+
+    assert run(write(tmp_path, {CONFIG: f"{first}# ours\n"}), "init", "--deployer=flux").code == 2
+    assert init(write(tmp_path, {CONFIG: first}), "--deployer=flux")[1] == {"deployer": "flux"}
+    assert run(tmp_path, "init", "--kube-version=1.30").code == 2
 
 
 def test_the_baseline_can_be_added_later(tmp_path):
