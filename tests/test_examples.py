@@ -1,7 +1,9 @@
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
-from tests.support.cli import check
+from tests.support.cli import check, commit, run
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,3 +20,20 @@ def test_the_shop_has_three_faults_that_helm_passes(helm: Path) -> None:
         ("keep/moving-name", "warning", "examples/shop/templates/signing-key.yaml:6"),
     ]
     assert (report.code, report.unchecked) == (1, [])
+
+
+def test_the_readme_shows_lines_that_chartlint_prints(tmp_path: Path) -> None:
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    finding, diff = re.findall(r"^```console\n\$ chartlint (.*?)^```", readme, re.M | re.S)
+    values = shutil.copytree(ROOT / "examples/shop", tmp_path / "examples/shop") / "values.yaml"
+    commit(tmp_path)
+
+    def assert_is_printed(block: str) -> None:
+        command, *shown = block.splitlines()
+        printed = iter(run(tmp_path, *command.split()).stdout.splitlines())
+        assert [line for line in shown if line != "…" and line not in printed] == []
+
+    assert_is_printed(finding)
+    for key, value in re.findall(r"`(\w+): ([\d.]+)`", readme):
+        values.write_text(re.sub(rf"\b{key}: .*", f"{key}: {value}", values.read_text()))
+    assert_is_printed(diff)
