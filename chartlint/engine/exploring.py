@@ -6,19 +6,19 @@ from dataclasses import replace
 from functools import partial
 
 from chartlint.engine.findings import findings_of
-from chartlint.engine.rule_set import NOT_EXPLORED
 from chartlint.engine.rules import TaskResult, results_of
 from chartlint.explore.coverage import line_of
 from chartlint.explore.search import Fault, Search
 from chartlint.explore.settings import assignments, masked
 from chartlint.model.finding import Exploration, Finding, Level
+from chartlint.model.release import Requirement
 from chartlint.model.rule import Rule
 from chartlint.workspace.cluster import Task
 from chartlint.workspace.input import BuildableCluster, BuildResult, InputKind
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.rendering import FROM_CHART, built_from
 
-_DORMANT = "skew/dormant-api"
+_DORMANT = "skew/dormant-api"  # itself a search for values, which every run makes
 
 
 def starts(tasks: Sequence[Task], results: Sequence[TaskResult]) -> list[Task]:
@@ -35,7 +35,8 @@ def check(
 ) -> None:
     assert built.attempt, "only a standalone chart that renders is explored"
     into.rendered, into.ran = True, frozenset(rule.id for rule in rules)
-    usable = [rule for rule in rules if rule.needs <= FROM_CHART and rule.id not in NOT_EXPLORED]
+    usable = [rule for rule in rules if rule.needs <= FROM_CHART and rule.needs != {Requirement.CHART}]
+    usable = [rule for rule in usable if rule.id != _DORMANT]
     build = partial(built_from, subject=into.subject, label=built.release.label)
     search = Search(built.attempt, build, usable, partial(results_of, cluster=cluster), budget)
     findings: dict[object, Finding] = {}

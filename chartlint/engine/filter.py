@@ -103,7 +103,7 @@ class FindingFilter:
         for suppression in sorted(written, key=lambda suppression: (suppression.location, suppression.rule)):
             if suppression.location and suppression.location.file in coverage:
                 named = {rule for rule in self.rule_set.ids if selects(suppression.rule, rule)}
-                needed = named | {EXPLORED} if EXPLORED in suppression.reason else named
+                needed = named | {EXPLORED} if "explore" in suppression.reason else named
                 is_unused = suppression not in self._used and needed <= coverage[suppression.location.file]
                 on_changes = not named.isdisjoint(ON_CHANGES)
                 yield SuppressionUse(suppression, suppression.location, is_unused, on_changes, self.rule_set.ids)

@@ -19,10 +19,6 @@ from chartlint.model.unchecked import Unchecked
 BUILT_IN = tuple(rule.id for rule in all_rules())
 ON_CHANGES = frozenset(rule.id for rule in built_in_rules() if Requirement.PREVIOUS in rule.needs)
 ON_BRANCHES = frozenset(rule.id for rule in built_in_rules() if Trait.FIXED_BEFORE_MERGE in rule.traits)
-# `--explore` leaves these out: values do not change what they find, or they search the values themselves.
-NOT_EXPLORED = ON_CHANGES | {
-    rule.id for rule in built_in_rules() if rule.needs == {Requirement.CHART} or rule.id == "skew/dormant-api"
-}
 _AVAILABLE = {
     Mode.CHARTS: set(Requirement) - {Requirement.LIVE},
     Mode.MANIFESTS: set(),
