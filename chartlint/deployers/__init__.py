@@ -75,6 +75,14 @@ def is_pruned(resource: Resource, cluster: Cluster, declaration: Resource | None
     return _is_pruned(resource, declaration or (cluster.before() or cluster).declaration_of(resource), cluster, set())
 
 
+def is_uninstalled(old: Release, cluster: Cluster) -> Answer:
+    """For a Helm release of the base revision that the change removes."""
+    declaration = old.declaration
+    return deployer_of(old).uninstalls(
+        cluster, lambda: is_pruned(declaration, cluster) if declaration else Answer.UNKNOWN
+    )
+
+
 def _is_pruned(resource: Resource, then: Resource | None, cluster: Cluster, seen: set[Resource]) -> Answer:
     if not then or then in seen or not (deployer := declared_by(then)):
         return Kubectl().prunes(resource, None, lambda: Answer.UNKNOWN)

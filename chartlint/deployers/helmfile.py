@@ -1,10 +1,11 @@
 """helmfile. It runs `helm upgrade --install`, with options from the release and from `helmDefaults`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from chartlint.deployers.helm_runner import HelmRunner
 from chartlint.deployers.interface import Behavior, Deployer, Flags, Remediation
-from chartlint.model.cluster import Answer, Cluster
+from chartlint.model.cluster import Answer, Cluster, Scope
 from chartlint.model.data import KeyPath, as_text, list_at
 from chartlint.model.release import Operation
 from chartlint.model.resource import Resource
@@ -17,7 +18,7 @@ class Helmfile(HelmRunner):
     name = "helmfile"
     groups = ("helmfile",)
     kind = "helmfile release"
-    deletes_when_deleted = False  # only `installed: false` uninstalls
+    deletes_when_deleted = False
     reuse_setting = "reuseValues"
     skip_crds_advice = "set skipCRDs in helmDefaults"
 
@@ -36,6 +37,11 @@ class Helmfile(HelmRunner):
 
     def skips_validation(self, operation: Operation) -> bool:
         return self._is_on("disableOpenAPIValidation")
+
+    def uninstalls(self, cluster: Cluster, is_deleted: Callable[[], Answer]) -> Answer:
+        """Only `installed: false` does. A release that leaves the file keeps running."""
+        disabled = cluster.list(self.kind, self.declaration.name, Scope.UNLISTED)
+        return Answer.YES if any(other.namespace == self.declaration.namespace for other in disabled) else Answer.NO
 
     def reuses_value(self, path: KeyPath) -> bool:
         return self._is_on("reuseValues")

@@ -236,6 +236,10 @@ class Deployer:
         """
         return Answer.UNKNOWN
 
+    def uninstalls(self, cluster: Cluster, is_deleted: Callable[[], Answer]) -> Answer:
+        """Whether it uninstalls a Helm release that `cluster` no longer has. `is_deleted` is about its declaration."""
+        return Answer.NO if self.is_suspended else is_deleted()
+
     def skips_hooks(self, operation: Operation) -> bool:
         return False
 

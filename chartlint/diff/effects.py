@@ -4,7 +4,7 @@ from chartlint.analysis.change import Change
 from chartlint.analysis.matching import identity, title
 from chartlint.analysis.pruning import heirs_of
 from chartlint.analysis.resource_policy import loss_with, survives_uninstall
-from chartlint.deployers import creates_crds, deployer_of, is_pruned, upgrades_crds
+from chartlint.deployers import creates_crds, deployer_of, is_pruned, is_uninstalled, upgrades_crds
 from chartlint.deployers.interface import Deployer, Retarget
 from chartlint.flux.references import title_of
 from chartlint.kube import apis, immutable
@@ -83,10 +83,10 @@ def of_uninstall(old: Resource, release: Release, cluster: Cluster | None) -> Ou
         return _BY_POLICY
     if not (release.declaration and cluster):
         return Effect.MAY_BE_DELETED, "if the release is uninstalled"
-    if not deployer_of(release).deletes_when_deleted:
-        return Effect.KEPT, "the release is suspended"
-    effect, reason = of_pruning(release.declaration, cluster)
-    return _destroys(effect, old) if effect is Effect.DELETED else (effect, reason)
+    answer = is_uninstalled(release, cluster)
+    if answer is Answer.NO:
+        return Effect.KEPT, "the release is suspended" if deployer_of(release).is_suspended else "not uninstalled"
+    return _destroys(Effect.DELETED, old) if answer is Answer.YES else (Effect.MAY_BE_DELETED, "if it is pruned")
 
 
 def of_update(old: Resource, new: Resource, deployer: Deployer, cluster: Cluster) -> Outcome:

@@ -25,7 +25,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import BuildErrorKind, Operation
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import Unchecked, UncheckedKind
-from chartlint.workspace.base.history import BaseRevision
+from chartlint.workspace.base.history import BaseRevision, Removal
 from chartlint.workspace.cluster import FileCluster, Task
 from chartlint.workspace.input import BuildResult, Input
 from chartlint.workspace.loaders.declared.release import DeclaredRelease
@@ -178,7 +178,7 @@ class ClusterPair:
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:
-        return {task.input.subject: task for task in self.new_tasks}
+        return {task.input.subject: task for task in self.new_tasks if not isinstance(task.input, Removal)}
 
     def _is_selected(self, build: _Build, resource: Resource) -> bool:
         item = task.input if (task := self._tasks.get(build.item.subject)) else None

@@ -47,6 +47,7 @@ class Workspace:
     revision: str = ""  # the git revision that its releases are compared with
     paths: tuple[str, ...] = ()  # the paths to check, relative to `base`
     history: "BaseRevision | None" = None
+    destinations: tuple[FileCluster, ...] = ()  # with or without a task, since a change may only remove from one
 
     @property
     def clusters(self) -> list[FileCluster]:
@@ -67,7 +68,7 @@ class Workspace:
 
     def without_builds(self) -> "Workspace":
         """A copy that can be kept without holding what was built in memory."""
-        return replace(self, tasks=(), history=None)
+        return replace(self, tasks=(), history=None, destinations=())
 
 
 def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Settings) -> Workspace:
@@ -95,7 +96,9 @@ def open_workspace(paths: Sequence[Path], stdin: bytes | None, settings: Setting
         deployer = settings.deployer or settings.config.deployer()
         tasks.append(Task(plain, RenderedInput(stdin, settings.namespace or "default", settings.installer, deployer)))
     selected = tuple(os.path.relpath(path, base) for scan_root in scan_roots for path in scan_root.selected)
-    return Workspace(base, settings.target, tuple(tasks), paths=selected)
+    loaded = (cluster for _, *found in cluster_sets for own in found if own for cluster in own.clusters)
+    destinations = tuple(cluster for cluster in loaded if cluster.is_destination)
+    return Workspace(base, settings.target, tuple(tasks), paths=selected, destinations=destinations)
 
 
 def _manifest_file(path: Path, scan_root: ScanRoot, base: Path) -> ManifestFile:

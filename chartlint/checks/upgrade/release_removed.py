@@ -1,11 +1,12 @@
-"""A HelmRelease is removed or renamed, so pruning it uninstalls a release that has data."""
+"""A release is removed or renamed, so its deployer uninstalls it with its data."""
 
 from collections.abc import Iterator
 
 from chartlint.analysis.change import allowing_for_hidden_values, retarget
 from chartlint.analysis.resource_policy import KEEP_FIRST, deletions, lost_in_uninstall, which_deletes
-from chartlint.deployers import is_pruned
+from chartlint.deployers import deployer_of, is_uninstalled
 from chartlint.flux.helm_release import HelmRelease
+from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -16,15 +17,18 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 @rule("upgrade/release-removed", needs={Requirement.PREVIOUS}, modes=FILES_AND_CLUSTER)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
-    old = release.previous() if release.is_removed or release.helm_release else None
-    if not (old and old.helm_release):
+    old = release.previous() if release.is_removed or (release.declaration and deployer_of(release).runs_helm) else None
+    if not (old and old.declaration and (deployer := deployer_of(old)).runs_helm):
         return
-    then, now = HelmRelease(old.helm_release), release.helm_release
-    if (now and str(HelmRelease(now)) == str(then)) or (pruned := _is_pruned(then, cluster)) is Answer.NO:
+    title, kind, now = title_of(old.declaration), old.declaration.kind, release.helm_release
+    is_same = release.declaration and title_of(release.declaration) == title
+    is_handed_over = release.declaration and release.declaration.kind != kind
+    if is_same or is_handed_over or (pruned := is_uninstalled(old, cluster)) is Answer.NO:
         return
     lost = lost_in_uninstall(old)
-    conditions = () if pruned is Answer.YES else ("once the old HelmRelease is pruned",)
-    if now:
+    conditions = () if pruned is Answer.YES else (f"once the old {kind} is pruned",)
+    if now and old.helm_release:
+        then = HelmRelease(old.helm_release)
         which = "the old release" if retarget(old, release, cluster) else "the release that both manage"
         problem = Problem(
             Level.ERROR if lost else Level.WARNING,
@@ -39,20 +43,15 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
         yield allowing_for_hidden_values(problem, old)
     elif not old.rendered:
         reason = "it is removed and its chart did not render, so what that deletes is unknown"
-        kind = old.not_rendered_because.kind if old.not_rendered_because else UncheckedKind.INVALID
-        yield Unchecked(release.label, reason, kind=kind)
+        cause = old.not_rendered_because
+        yield Unchecked(release.label, reason, kind=cause.kind if cause else UncheckedKind.INVALID)
     elif lost:
         yield Problem(
             Level.WARNING,
-            f"{then} is removed, so Flux uninstalls its release{which_deletes(lost, old)}",
-            Field(old.helm_release),
+            f"{title} is removed, so {deployer.name} uninstalls its release{which_deletes(lost, old)}",
+            Field(old.declaration),
             "no longer in this cluster",
             related=deletions(lost),
-            help=f"if you do not want that, {KEEP_FIRST}, or suspend the HelmRelease",
+            help=f"if you do not want that, {KEEP_FIRST}{', or suspend the HelmRelease' * bool(old.helm_release)}",
             conditions=conditions,
         )
-
-
-def _is_pruned(spec: HelmRelease, cluster: Cluster) -> Answer:
-    """Whether removing the HelmRelease from the repository uninstalls its release."""
-    return Answer.NO if spec.is_suspended else is_pruned(spec.resource, cluster)

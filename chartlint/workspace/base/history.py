@@ -21,12 +21,14 @@ from chartlint.model.rule import Rule, RuleResults
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system.paths import inside
 from chartlint.workspace.base.pairing import (
+    emptied_destinations,
     kustomizations_of,
     manifest_sets_of,
     only_in,
     pair_charts,
     pair_clusters,
     pair_helm_releases,
+    relocated_subjects,
     removed_kustomizations,
 )
 from chartlint.workspace.base.revision import Checkout, checkout_of, copy_of
@@ -61,6 +63,9 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     except ChartlintError as error:
         raise ChartlintError(f"--base {ref}: {error}") from None
 
+    relocated = relocated_subjects(workspace.destinations, before.destinations)
+    clusters = list(dict.fromkeys([*clusters, *workspace.destinations]))
+    clusters += emptied_destinations(clusters, before.clusters, root)
     base = BaseRevision(ref, root, copy, pair_clusters(clusters, before.clusters, root), hidden, workspace, before)
     old_tasks = {id(task.input): task for task in before.tasks}
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _standalone_charts(before), root)]
@@ -68,7 +73,8 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     for new, old in base.clusters:
         pairs = pair_helm_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
-        for release in only_in(old, new):
+        stays = relocated if old.is_destination else set()
+        for release in (release for release in only_in(old, new) if release.subject not in stays):
             files = (root / file for file in files_of(Task(old, release)))
             is_selected = any(file.is_relative_to(path) for file in files for path in selected)
             if (is_selected or copy not in scope) and all(release is not then for _, then in pairs):
@@ -78,7 +84,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
         builds = (task.input for task in workspace.tasks if task.cluster is new)
         kept = (build for build in builds if isinstance(build, ManifestSet) and build.subject in earlier)
         base.pairs += [(build, Task(old, earlier[build.subject])) for build in kept]
-        for build in removed_kustomizations(old, new):
+        for build in (build for build in removed_kustomizations(old, new) if build.subject not in stays):
             files = (root / file for file in (*build.files, *(build.declaration.files if build.declaration else ())))
             if copy not in scope or any(file.is_relative_to(path) for file in files for path in selected):
                 removals.append(Task(new, Removal(build.subject)))

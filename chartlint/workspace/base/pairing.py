@@ -34,9 +34,33 @@ def pair_clusters(
     new: Sequence[FileCluster], old: Sequence[FileCluster], root: Path
 ) -> list[tuple[FileCluster, FileCluster]]:
     """Matches clusters by name. If there is only one cluster, it may also have moved."""
-    now, then = ([cluster for cluster in side if cluster.manifests] for side in (new, old))
+    now, then = ([cluster for cluster in side if cluster.manifests or cluster.is_destination] for side in (new, old))
     has_moved = len(now) == len(then) == 1 and not (then[0].name and (root / then[0].name).exists())
     return [(now[0], then[0])] if has_moved else _pair(now, then, lambda cluster: cluster.name)
+
+
+def emptied_destinations(new: Sequence[FileCluster], old: Sequence[FileCluster], root: Path) -> list[FileCluster]:
+    """A cluster is still there after the last release in it is removed. None if a failed build may hide releases."""
+    now, then = ({build for cluster in side for build in _incomplete_builds(cluster)} for side in (new, old))
+    paired = {cluster for _, cluster in pair_clusters(new, old, root)}
+    gone = (cluster for cluster in old if cluster.is_destination and cluster not in paired and now <= then)
+    return [
+        FileCluster(cluster.target, cluster.name, is_destination=True, directories=cluster.directories)
+        for cluster in gone
+    ]
+
+
+def relocated_subjects(new: Sequence[FileCluster], old: Sequence[FileCluster]) -> set[str]:
+    """What comes to a destination. If it was in another, its objects there are left behind, not deleted."""
+
+    def placed(clusters: Sequence[FileCluster]) -> set[tuple[str, str]]:
+        return {
+            (cluster.name, item.subject)
+            for cluster in clusters
+            for item in (*cluster.helm_releases, *kustomizations_of(cluster).values())
+        }
+
+    return {subject for _, subject in placed(new) - placed(old)} - {subject for _, subject in placed(new) & placed(old)}
 
 
 def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[DeclaredRelease, DeclaredRelease]]:

@@ -192,3 +192,18 @@ def test_a_snapshot_is_of_one_cluster(tmp_path):
     assert "the snapshot of one cluster" in cli.run(tmp_path, "check", "a.yaml", "b.yaml", *given).stderr
     report = cli.check(tmp_path, "split.yaml", *given)
     assert (report.findings, [entry.subject for entry in report.unchecked]) == ([], ["split.yaml"])
+
+
+@pytest.mark.parametrize(
+    ("release", "effect", "warnings"),
+    [("{name: db, chart: ./web, installed: false}", "deleted", 1), ("{name: other, chart: ./other}", "kept", 0)],
+)
+def test_only_installed_false_uninstalls(release, effect, warnings, tmp_path):
+    charts = web("web", more={"templates/pvc.yaml": PVC}) | web("other")
+    cli.commit(tmp_path, charts | {"helmfile.yaml": "releases: [{name: db, chart: ./web}]"})
+    cli.write(tmp_path, {"helmfile.yaml": f"releases: [{release}]"})
+
+    (change,) = (change for change in diff(tmp_path)["changes"] if change["release"].endswith(" db"))
+
+    assert objects(change)["PersistentVolumeClaim data"]["effect"] == effect
+    assert len(cli.check(tmp_path, "--base", "HEAD").of("upgrade/release-removed")) == warnings

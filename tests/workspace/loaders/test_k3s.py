@@ -112,3 +112,14 @@ def test_a_removed_api_in_the_stored_manifest_is_migrated(tmp_path):
     report = cli.check(tmp_path, "--base", "HEAD", "--kube-version", "1.34", *MIRROR)
 
     assert (report.findings, report.summary.rendered) == ([], 1)
+
+
+def test_removing_it_uninstalls_the_release(tmp_path):
+    files = {"web.yaml": helm_chart(), "other.yaml": helm_chart().replace("name: web", "name: other")}
+    cli.commit(tmp_path, web("mirror/web", more={"templates/pvc.yaml": PVC}) | files)
+    cli.write(tmp_path, {"web.yaml": None})
+
+    finding = cli.check(tmp_path, "--base", "HEAD", *MIRROR).only("upgrade/release-removed")
+
+    assert (finding.level, finding.at) == ("warning", "web.yaml:2")
+    assert "k3s uninstalls its release, which deletes PersistentVolumeClaim data" in finding.message

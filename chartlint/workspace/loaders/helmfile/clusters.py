@@ -37,6 +37,7 @@ class _Placement(NamedTuple):
     declared: _Declared
     context: str
     condition: str  # why it may not be installed
+    is_installed: bool = True  # with `installed: false`, helmfile uninstalls it
 
 
 @dataclass
@@ -125,32 +126,35 @@ class HelmfileLoader:
                 words += [placement.context and f"through {placement.context}", placement.condition]
                 clusters.setdefault(" ".join(filter(None, words)), []).append(placement)
         target = self.tools.settings.target
-        contexts = {placement.context for outcome in by_outcome for placement in outcome}
+        contexts = {placement.context for outcome in by_outcome for placement in outcome if placement.is_installed}
         if target.snapshot and (len(by_outcome) > 1 or len(contexts) > 1):
             reason = "it deploys to several clusters, so it was checked without the snapshot"
             self._skip(members[0], self.files.shown(root), reason)
             target = replace(target, snapshot=None)
         for name, placed in clusters.items():
             self._add_cluster(name, root, target, placed, condition)
-        installed = {placement.declared for outcome in by_outcome for placement in outcome}
+        installed = {placement.declared for outcome in by_outcome for placement in outcome if placement.is_installed}
         for found in (found for found in declared if found not in installed):
             subject = f"{found.source_object.resource} in {self.files.shown(found.state.file)}"
             self._skip(found.state.file, subject, "it is disabled", kind=UncheckedKind.NOT_DEPLOYED)
 
     def _add_cluster(self, name: str, root: str, target: Target, placements: list[_Placement], condition: str) -> None:
         settings = self.tools.settings
-        declarations = ManifestSet(name, tuple(placement.declared.source_object for placement in placements))
+        installed = [placement for placement in placements if placement.is_installed]
+        declarations = ManifestSet(name, tuple(placement.declared.source_object for placement in installed))
+        uninstalled = tuple(placement.declared.source_object for placement in placements if not placement.is_installed)
         cluster = FileCluster(
             target,
             name=name,
             manifests=(declarations, *self.tools.crds),
+            unlisted=(ManifestSet(name, uninstalled),),
             is_destination=not (condition or placements[0].condition),
             apis=settings.config.apis,
             facts=settings.config.facts,
             directories=(root,),
         )
         self.cluster_set.clusters.append(cluster)
-        for declared, _, own_condition in placements:
+        for declared, _, own_condition, _ in installed:
             release = HelmfileRelease(
                 source_object=declared.source_object,
                 files=self.files,
@@ -178,11 +182,11 @@ class HelmfileLoader:
 
 
 def _placement(declared: _Declared, environment: str) -> _Placement | None:
-    """None if the release is not installed in that environment."""
+    """None if helmfile leaves the release alone in that environment."""
     state, entry = declared.state, declared.entry
     installed, switch = entry.get("installed"), entry.text("condition")
     is_undefined = state.environments and environment not in (*state.environments, _DEFAULT)
-    if is_undefined or (installed and installed.value is False) or switch.lower() == "false":
+    if is_undefined or switch.lower() == "false":
         return None
     condition = declared.condition
     is_computed = entry.text("installedTemplate") or entry.text("conditionTemplate") or "{{" in entry.text("installed")
@@ -195,7 +199,8 @@ def _placement(declared: _Declared, environment: str) -> _Placement | None:
         elif dig(values, *path) is not True:
             return None
     givers = (state.merged, entry, state.defaults, state.environment(environment))
-    return _Placement(declared, next(filter(None, (layers.text("kubeContext") for layers in givers)), ""), condition)
+    context = next(filter(None, (layers.text("kubeContext") for layers in givers)), "")
+    return _Placement(declared, context, condition, is_installed=not (installed and installed.value is False))
 
 
 def _relative(file: str, other: str) -> str:
