@@ -10,6 +10,7 @@ from chartlint.model.resource import Resource
 GROUP = "argoproj.io"
 CHART_OF_APPLICATIONS = "argocd-apps"  # the project's own chart, which turns its values into Applications
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
+SECRET_TYPE = "argocd.argoproj.io/secret-type"
 APIS = frozenset(
     CustomApi(f"{GROUP}/v1alpha1", kind, f"{kind.lower()}s") for kind in ("Application", "ApplicationSet", "AppProject")
 )
@@ -64,6 +65,11 @@ def is_application(resource: Resource) -> bool:
 
 def is_application_set(resource: Resource) -> bool:
     return (resource.group, resource.kind) == (GROUP, "ApplicationSet")
+
+
+def secret_type(resource: Resource) -> str:
+    """Empty unless it is a Secret that registers a cluster or a repository."""
+    return text_at(resource.body, "metadata", "labels", SECRET_TYPE) if resource.kind == "Secret" else ""
 
 
 def is_project(resource: Resource) -> bool:

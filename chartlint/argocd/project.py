@@ -11,6 +11,11 @@ from chartlint.model.resource import Resource
 from chartlint.model.unknown import unknowns_in
 
 _SCP_STYLE = re.compile(r"^([^/:]*@[^/:]*):")
+_OF_DEFAULT: dict[str, Any] = {
+    "sourceRepos": ["*"],
+    "destinations": [{"server": "*", "namespace": "*"}],
+    "clusterResourceWhitelist": [{"group": "*", "kind": "*"}],
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,8 @@ class Project:
 
     @property
     def spec(self) -> dict[str, Any]:
-        return map_at(self.resource.body, "spec")
+        """Argo CD creates the default project itself, so an apply leaves it the lists that the file omits."""
+        return (_OF_DEFAULT if self.resource.name == "default" else {}) | map_at(self.resource.body, "spec")
 
     def permits_source(self, url: str) -> bool:
         patterns = [as_text(entry) for entry in list_at(self.spec, "sourceRepos")]

@@ -94,10 +94,15 @@ def join(directory: str, path: str) -> str:
 
 
 def matching(tree: FileTree, pattern: str) -> list[str]:
-    """The files that a path names, in order. As in Go's `filepath.Glob`, a wildcard matches no slash."""
+    """The files that a path names, in order."""
     if not set(pattern) & set("*?["):
         return [pattern] if pattern in tree.files else []
-    return sorted(path for path in tree.files if path.count("/") == pattern.count("/") and fnmatchcase(path, pattern))
+    return sorted(path for path in tree.files if matches_by_name(pattern, path))
+
+
+def matches_by_name(pattern: str, path: str) -> bool:
+    """As Go's `path.Match`: a wildcard matches no slash, and there are no braces."""
+    return path.count("/") == pattern.count("/") and fnmatchcase(path, pattern.replace("[^", "[!"))
 
 
 def directory_of(path: str) -> str:

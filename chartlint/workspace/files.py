@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from chartlint.kustomize.tree import Absence, FileTree, join, lies_in
 from chartlint.model.data import text_at
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.system import reads
+from chartlint.system.paths import inside
 from chartlint.workspace.deployed.status import DeploymentStatus
 from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.repository import LFS_POINTER, files_below, left_out, read_file, walk
@@ -95,10 +96,11 @@ class Files:
 
     def may_render_applications(self, chart: str) -> bool:
         """For a chart's directory. It only reads text, so that no other chart is rendered before it is needed."""
-        names = self.scan_root.listed_below(self.root / chart)
-        templates = (join(chart, name) for name in names if "templates/" in name)
         is_wrapper = CHART_OF_APPLICATIONS.encode() in self.read(join(chart, "Chart.yaml"))
-        return is_wrapper or any(map(self.holds_argocd_object, templates))
+        return is_wrapper or any(map(self.holds_argocd_object, self.templates_of(chart)))
+
+    def templates_of(self, chart: str) -> Iterator[str]:
+        return (join(chart, name) for name in self.scan_root.listed_below(self.root / chart) if "templates/" in name)
 
     @cached_property
     def use_argocd(self) -> bool:
@@ -119,12 +121,28 @@ class Files:
     @cached_property
     def tree(self) -> FileTree:
         """The repository's files without symbolic links, which Flux leaves out of an artifact."""
-        named = (file for path in self.scan_root.selected for file in (walk(path) if path.is_dir() else [path]))
-        is_repository = (self.root / ".git").exists()
-        names = map(self.name_of, files_below(self.root) if is_repository else named)
-        regular = (name for name in dict.fromkeys([*names, *self.manifests]) if not self._is_link(name))
-        is_complete = is_repository or self.root in self.scan_root.selected
+        regular = (name for name in self._names if not self._is_link(name))
+        is_complete = (self.root / ".git").exists() or self.root in self.scan_root.selected
         return FileTree(self, {name: name for name in regular}, is_complete=is_complete)
+
+    @cached_property
+    def tree_with_links(self) -> FileTree:
+        """A link to one of those files stands for it. A chart stays where its Chart.yaml is linked from."""
+        files = self.tree.files
+        targets = {name: self.real(name) for name in self._names if name not in files}
+        links = {name: name if name.endswith("Chart.yaml") else to for name, to in targets.items() if to in files}
+        return replace(self.tree, files={**files, **links}) if links else self.tree
+
+    def real(self, file: str) -> str:
+        """The path that its links lead to. Unchanged if they leave the repository."""
+        real = inside(self.root / file, self.root)
+        return self.name_of(real) if real else file
+
+    @cached_property
+    def _names(self) -> list[str]:
+        named = (file for path in self.scan_root.selected for file in (walk(path) if path.is_dir() else [path]))
+        names = map(self.name_of, files_below(self.root) if (self.root / ".git").exists() else named)
+        return list(dict.fromkeys([*names, *self.manifests]))
 
     @cached_property
     def other_trees(self) -> dict[str, FileTree]:
@@ -189,7 +207,8 @@ class Files:
         if any(lies_in(path, file) for path in self.left_out):
             return Absence("is left out of this sparse checkout", is_certain=False)
         if any(self._is_link(str(path)) for path in (file, *Path(file).parents[:-1])):
-            return Absence("is a symbolic link or lies behind one, and Flux does not follow those", False, is_link=True)
+            why = "and Flux does not follow those" if self.use_flux else "which is not followed"
+            return Absence(f"is a symbolic link or lies behind one, {why}", False, is_link=True)
         if os.path.lexists(self.root / file):
             return Absence("is empty or ignored by Git", is_certain=False)
         return Absence()

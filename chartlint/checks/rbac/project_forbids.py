@@ -3,28 +3,50 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.matching import possible_scopes
-from chartlint.argocd.application import Application
+from chartlint.analysis.rbac.wording import some
+from chartlint.argocd.application import Application, is_application
 from chartlint.argocd.project import Project
+from chartlint.deployers import deployer_of
 from chartlint.flux.references import title_of
-from chartlint.model.cluster import Cluster
+from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
+from chartlint.model.unknown import has_placeholder, unknowns_in
 
 
 @rule("rbac/project-forbids", modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)
 def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
+    if release.declaration and is_application(release.declaration) and not release.project:
+        yield from _of_missing_project(Application(release.declaration), cluster)
     if not (release.declaration and release.project):
         return
     application, project = Application(release.declaration), Project(release.project)
     if rejections := list(_of_application(application, project)):
         yield from rejections
         return
-    problems = filter(None, (_of_object(obj, application, project, release, cluster) for obj in release.resources))
+    applied = (obj for obj in release.resources if not deployer_of(release).skips(obj))
+    problems = filter(None, (_of_object(obj, application, project, release, cluster) for obj in applied))
     yield from {problem.key: problem for problem in reversed(list(problems))}.values()
+
+
+def _of_missing_project(application: Application, cluster: Cluster) -> Iterator[Problem]:
+    """Many people create projects with another tool, so it counts only if the files define others."""
+    name, defined = application.project, {project.name for project in cluster.list("AppProject")} - {"default"}
+    if not defined or name in (*defined, "default") or unknowns_in([name, *defined]) or has_placeholder(name):
+        return
+    if not cluster.list("AppProject", name, Scope.ALL):
+        yield Problem(
+            Level.ERROR,
+            f"{title_of(application.resource)} is never synced: there is no AppProject {name}",
+            Field(application.resource, ("spec", "project")),
+            outcome=f"Application referencing project {name} which does not exist",
+            help=f"define it, or use one that is defined: {some(sorted(defined))}",
+            conditions=("unless it is created elsewhere",),
+        )
 
 
 def _of_application(application: Application, project: Project) -> Iterator[Problem]:

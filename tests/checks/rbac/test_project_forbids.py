@@ -84,3 +84,30 @@ def test_a_global_project_may_permit_more(tmp_path):
 def test_a_loose_project_belongs_to_none_of_several_installations(tmp_path):
     namesakes = {f"{stage}/web.yaml": application("web", source("plain")) for stage in ("dev", "prod")}
     assert check(tmp_path, {}, manifest("Namespace", "shop"), **namesakes) == []
+
+
+def test_a_skipped_object_is_never_synced(tmp_path):
+    assert check(tmp_path, {}, manifest("Namespace", "shop", "annotations: {argocd.argoproj.io/hook: Skip}")) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "spec", "namespace", "expected"),
+    [
+        ("default", {"sourceNamespaces": ["*"]}, "argocd", []),
+        ("default", {"sourceRepos": []}, "argocd", ["error"]),
+        ("shop", OPEN | {"sourceRepos": []}, "other", []),
+        ("shop", OPEN | {"sourceRepos": [], "sourceNamespaces": ["argocd"]}, "other", ["error"]),
+    ],
+)
+def test_which_project_decides(tmp_path, name, spec, namespace, expected):
+    files = {"project.yaml": made("AppProject", name, spec).replace("namespace: argocd", f"namespace: {namespace}")}
+    files |= {"app.yaml": application("cart", source("plain"), project=name), "plain/a.yaml": manifest("Secret", "a")}
+
+    assert [finding.level for finding in cli.check(repository(tmp_path, files)).findings] == expected
+
+
+@pytest.mark.parametrize(("defined", "expected"), [("shops", [("warning", "project: shop")]), ("default", [])])
+def test_a_project_that_is_not_among_those_defined(tmp_path, defined, expected):
+    others = {"project.yaml": made("AppProject", defined, OPEN)}
+
+    assert check(tmp_path, {}, manifest("ConfigMap", "a"), **others) == expected

@@ -1,5 +1,6 @@
 """The Applications that an ApplicationSet generates."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ from chartlint.flux.values import merged, merged_without_nulls
 from chartlint.helm.errors import CannotRenderError
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.unchecked import CheckFailedError, Unchecked
+from chartlint.model.unknown import is_unknown
 from chartlint.workspace.loaders.argocd.generators import Generators, name_of
 from chartlint.workspace.loaders.objects import DerivedObject, SourceObject, span_below
 
@@ -25,6 +27,10 @@ def expand(application_set: SourceObject, generators: Generators) -> tuple[list[
             applications += list(_applications(application_set, generator, generators))
         except (CannotRenderError, CheckFailedError) as error:
             unchecked.append(error.unchecked(title))
+    for name, count in Counter(application.resource.name for application in applications).items():
+        if count > 1 and not is_unknown(name):
+            reason = f"it generates {count} Applications called {name}, which Argo CD rejects"
+            unchecked.append(Unchecked(title, reason, "give each its own name"))
     return applications, [*unchecked, *(Unchecked(title, gap) for gap in generators.gaps)]
 
 

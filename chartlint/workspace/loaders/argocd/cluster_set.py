@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from chartlint.argocd.application import APIS, IN_CLUSTER, Destination
-from chartlint.kustomize.tree import lies_in
+from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, lies_in
 from chartlint.model.unknown import legible
 from chartlint.workspace.cluster import ClusterSet, FileCluster, Task
 from chartlint.workspace.files import Files
@@ -19,6 +19,7 @@ from chartlint.workspace.loaders.argocd.roots import find_roots
 from chartlint.workspace.loaders.argocd.walk import Node, Walker
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader
+from chartlint.workspace.loaders.manifests import may_hold_objects
 from chartlint.workspace.loaders.objects import ManifestSet
 from chartlint.workspace.loaders.releases import releases_in
 from chartlint.workspace.task_paths import files_of
@@ -60,10 +61,18 @@ class ApplicationLoader:
         """It includes the roots' own files, and the HelmReleases that an Application applies."""
         builds = (node.content for node in nodes if isinstance(node.content, ManifestSet))
         applied = {file for build in builds if not build.helm_releases for file in build.files}
+        applied.update(link for link, file in self.files.tree_with_links.files.items() if file in applied)
+        releases = (node.content for node in nodes if isinstance(node.content, ApplicationRelease))
+        settings = {file for release in releases for file in release.values_files}
+        settings.update(file for node in nodes for file in node.source.holder.files)
+        applied.update(file for file in settings if not self._may_be_applied(file))
         rest = ClusterSetLoader(self.files.without(applied), self.tools).load()
         if any(map(_deploys_own_files, nodes)) and not self.files.use_flux:
             rest.tasks = [task if self._is_meant(task) else task._replace(condition=_UNAPPLIED) for task in rest.tasks]
         return rest
+
+    def _may_be_applied(self, file: str) -> bool:
+        return file.rpartition("/")[2] in KUSTOMIZATION_NAMES or may_hold_objects(self.files.source(file).text)
 
     def _is_meant(self, task: Task) -> bool:
         """Whether the task has a condition already, holds a root, or has a file that the user has named."""
@@ -89,7 +98,7 @@ class ApplicationLoader:
         self, installation: Installation, destination: Destination, name: str, beside: Sequence[Manifests] = ()
     ) -> FileCluster:
         nodes, config = installation.nodes.get(destination, []), self.tools.settings.config
-        projects = {node: installation.projects.get(node.source.application.project) for node in nodes}
+        projects = {node: installation.project_of(node) for node in nodes}
         builds = {
             node: replace(node.content, project=projects[node])
             for node in nodes
@@ -144,7 +153,7 @@ class ApplicationLoader:
             else:
                 is_own = any(map(self.files.selects, content.files))
             # A deleted file is no longer among its files.
-            is_below = node.source.tree and any(lies_in(path, node.source.path) for path in selected)
+            is_below = node.source.tree and any(lies_in(path, node.source.real_path) for path in selected)
             is_rendered = parent and isinstance(parent.content, ApplicationRelease) and self._touches(parent)
             is_declared = any(map(self.files.selects, node.source.holder.files))
             self._touched[node] = bool(is_own or is_below or is_rendered or is_declared)
@@ -152,7 +161,7 @@ class ApplicationLoader:
 
 
 def _deploys_own_files(node: Node) -> bool:
-    return bool(node.source.tree and node.source.tree.is_directory(node.source.path) and not node.condition)
+    return bool(node.source.tree and node.source.tree.is_directory(node.source.real_path) and not node.condition)
 
 
 def _shared_files(releases: Iterable[ApplicationRelease]) -> Iterator[str]:

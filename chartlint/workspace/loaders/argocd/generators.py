@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from chartlint.argocd.application import IN_CLUSTER
-from chartlint.argocd.globs import matches, matches_path
+from chartlint.argocd.globs import matches
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
 from chartlint.flux.values import merged
 from chartlint.flux.variables import entries_of
 from chartlint.helm.errors import CannotRenderError
 from chartlint.kube.objects import selector_terms, term_holds
-from chartlint.kustomize.tree import FileTree, directory_of, lies_in
+from chartlint.kustomize.tree import FileTree, directory_of, lies_in, matches_by_name
 from chartlint.model.data import as_text, dig, leaves, list_at, map_at, text_at
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
@@ -68,7 +68,7 @@ class Generators:
         tree = self.repositories.tree(url, as_text(settings.get("revision")))
         for path in found(tree, entries):
             if not is_of_files:
-                yield Generated(self._about_path(path, prefix))
+                yield Generated(self._about_path(path, prefix), frozenset([_file_in(tree, path)]))
                 continue
             content, about = _parsed(tree.source(path).text), self._about_path(directory_of(path), prefix, path)
             for item in content if isinstance(content, list) else [content]:
@@ -144,7 +144,14 @@ def name_of(generator: Any) -> str:
 
 def _directories(tree: FileTree, entries: list[Any]) -> list[str]:
     visible = (path for path in tree.directories if not any(name.startswith(".") for name in path.split("/")))
-    return _chosen(visible, entries, matches_path)
+    return _chosen(visible, entries, matches_by_name)
+
+
+def _file_in(tree: FileTree, path: str) -> str:
+    """One file stands for a directory, since a change that adds or removes the directory has all of them."""
+    while path not in tree.files:
+        path = tree.children(path)[0]
+    return tree.files[path]
 
 
 def _files(tree: FileTree, entries: list[Any]) -> list[str]:

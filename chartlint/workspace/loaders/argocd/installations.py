@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from chartlint.argocd.application import IN_CLUSTER, Destination
 from chartlint.flux.variables import entries_of
+from chartlint.model.data import dig
 from chartlint.workspace.loaders.argocd.roots import Root
 from chartlint.workspace.loaders.argocd.walk import Node, Walker
 from chartlint.workspace.loaders.branches import branches_of, label_of
@@ -19,6 +20,14 @@ class Installation:
     projects: dict[str, SourceObject]
     has_one_root: bool  # one file leads to all its Applications, so they are known to be deployed together
 
+    def project_of(self, node: Node) -> SourceObject | None:
+        """One in another namespace belongs to another Argo CD, unless it admits Applications from elsewhere."""
+        application = node.source.application
+        if not (project := self.projects.get(application.project)):
+            return None
+        is_elsewhere = len({project.resource.namespace, application.resource.namespace} - {""}) > 1
+        return None if is_elsewhere and not dig(project.resource.body, "spec", "sourceNamespaces") else project
+
 
 def installations_of(roots: Mapping[str, Root], walker: Walker) -> Iterator[Installation]:
     """Roots that define the same Application belong to different ones."""
@@ -26,7 +35,8 @@ def installations_of(roots: Mapping[str, Root], walker: Walker) -> Iterator[Inst
     by_label: dict[tuple[str, ...], list[Root]] = {}
     for file, root in roots.items():
         by_label.setdefault(label_of(file, branches), []).append(root)
-    secrets = [{key: entry.text for key, entry in entries_of(obj.resource).items()} for obj in walker.secrets]
+    registered = (*walker.secrets, *(secret for root in roots.values() for secret in root.contents.secrets))
+    secrets = [{key: entry.text for key, entry in entries_of(obj.resource).items()} for obj in registered]
     listing = walker.files.scan_root.listing
     has_global_projects = any("globalProjects" in listing.text(file) for file in listing.yaml_files)
     for label, own in by_label.items():

@@ -53,7 +53,7 @@ def _build(source: ApplicationSource, builds: Builds) -> ManifestSet:
         if source.repositories.may_be_meant_for(source.url, source.path):
             return _failed(source, "does not exist", "if its repoURL is this repository")
         return ManifestSet("", unchecked=(error.unchecked(source.subject),), is_complete=False)
-    if not tree.is_directory(source.path):
+    if not tree.is_directory(source.real_path):
         absence = tree.absence(source.path)
         cause = "is a file, not a directory" if source.path in tree.files else absence.reason
         if absence.is_certain:
@@ -63,9 +63,9 @@ def _build(source: ApplicationSource, builds: Builds) -> ManifestSet:
         return _directory(source, tree, builds)
     if source.tool is Tool.PLUGIN:
         return _unchecked(source, _BY_PLUGIN, UncheckedKind.UNSUPPORTED)
-    if not tree.kustomization_in(source.path):
+    if not tree.kustomization_in(source.real_path):
         return _failed(source, "has no kustomization.yaml", outcome="")
-    return builds.for_applier(source.subject, tree, source.path, _edits(source), partial(_edit_span, source))
+    return builds.for_applier(source.subject, tree, source.real_path, _edits(source), partial(_edit_span, source))
 
 
 def _directory(source: ApplicationSource, tree: FileTree, builds: Builds) -> ManifestSet:
@@ -85,7 +85,7 @@ def _directory(source: ApplicationSource, tree: FileTree, builds: Builds) -> Man
 
 
 def _manifest_files(source: ApplicationSource, tree: FileTree) -> Iterator[str]:
-    settings, directory = map_at(source.fields, "directory"), source.path
+    settings, directory = map_at(source.fields, "directory"), source.real_path
     include, exclude = text_at(settings, "include") or "*", text_at(settings, "exclude")
     below = (path for path in tree.files if lies_in(path, directory))
     for path in sorted(below) if settings.get("recurse") is True else tree.children(directory):

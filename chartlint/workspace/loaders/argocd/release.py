@@ -1,10 +1,12 @@
 """A chart that an Application deploys."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from chartlint.argocd.globs import matches_path
 from chartlint.flux.values import merged
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.query import ChartQuery
@@ -43,7 +45,7 @@ class ApplicationRelease(DeclaredRelease):
     def chart(self) -> ChartSpec:
         source, name = self.source, self.source.chart_name
         if not name:
-            return ChartSpec(source.holder, source.prefix, source.path, "path", source.tree, version_keys=())
+            return ChartSpec(source.holder, source.prefix, source.real_path, "path", source.tree, version_keys=())
         url = source.url.rstrip("/")
         repository = url.removesuffix(f"/{name}") if url.startswith("oci://") else url
         wanted = ChartQuery(repository if "://" in url else f"oci://{url}", name, source.revision or "*")
@@ -56,6 +58,11 @@ class ApplicationRelease(DeclaredRelease):
     @property
     def values_files(self) -> set[str]:
         return self.values.files | {override.file for override in self.source.overrides}
+
+    def is_affected_by(self, paths: Sequence[str]) -> bool:
+        """A glob no longer finds a file that was deleted."""
+        is_matched = any(matches_path(glob, path) for glob in self.values.globs for path in paths)
+        return is_matched or super().is_affected_by(paths)
 
     @property
     def _helm(self) -> dict[str, Any]:

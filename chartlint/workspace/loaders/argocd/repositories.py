@@ -39,7 +39,11 @@ class Repositories:
         if not self._is_work_tree(revision):
             reason = f"its source follows the revision {revision}, not the work tree"
             raise CannotRenderError(reason, kind=UncheckedKind.EXTERNAL)
-        return self.files.tree
+        return self.files.tree_with_links
+
+    def real(self, tree: FileTree, path: str) -> str:
+        """Argo CD follows a link that stays within the repository."""
+        return self.files.real(path) if tree.prefix == "." else path
 
     def may_be_meant_for(self, url: str, path: str) -> bool:
         """Whether a path that is missing here looks like a mistake, although nothing shows whose URL that is."""

@@ -55,6 +55,14 @@ class ApplicationSource:
     def path(self) -> str:
         return from_root(as_text(self.written.get("path")))
 
+    @cached_property
+    def real_path(self) -> str:
+        """A chart or a kustomization may lie behind a link. The search for plain manifests follows none."""
+        if not (tree := self.tree):
+            return self.path
+        real = self.repositories.real(tree, self.path)
+        return real if join(real, "Chart.yaml") in tree.files or tree.kustomization_in(real) else self.path
+
     @property
     def chart_name(self) -> str:
         """Empty unless it is a chart in a Helm repository or a registry."""
@@ -98,7 +106,7 @@ class ApplicationSource:
         if not (tree := self.tree):
             return []
         resource = self.holder.resource
-        paths = (join(self.path, f".argocd-source{suffix}.yaml") for suffix in ("", f"-{resource.name}"))
+        paths = (join(self.real_path, f".argocd-source{suffix}.yaml") for suffix in ("", f"-{resource.name}"))
         found = ((tree.files[path], fragments_of(tree.source(path))) for path in paths if path in tree.files)
         return [LooseObject(resource, file, fragments[0]) for file, fragments in found if fragments]
 
@@ -131,9 +139,9 @@ class ApplicationSource:
     def tool(self) -> Tool:
         if self.named_tool or not self.tree:
             return self.named_tool or Tool.DIRECTORY
-        if join(self.path, "Chart.yaml") in self.tree.files:
+        if join(self.real_path, "Chart.yaml") in self.tree.files:
             return Tool.HELM
-        return Tool.KUSTOMIZE if self.tree.kustomization_in(self.path) else Tool.DIRECTORY
+        return Tool.KUSTOMIZE if self.tree.kustomization_in(self.real_path) else Tool.DIRECTORY
 
     def expanded(self, text: str) -> str:
         """With the variables of the build environment filled in. Any other variable is empty."""

@@ -20,18 +20,25 @@ from chartlint.workspace.loaders.argocd.source import ApplicationSource
 from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, embedded_span, values_in
 
 _BARE_COMMA = re.compile(r"(?<!\\),")
+_TYPES: dict[str, tuple[type, str]] = {
+    "values": (str, "a string; a map goes in valuesObject"),
+    "valuesObject": (dict, "a map"),
+    **dict.fromkeys(("valueFiles", "parameters", "fileParameters"), (list, "a list")),
+}
 
 
 @dataclass
 class ApplicationValues(ReleaseValues):
     errors: list[BuildError] = field(default_factory=list)
     files: set[str] = field(default_factory=set)  # those that it names in the repository, missing ones too
+    globs: list[str] = field(default_factory=list)
     packaged: list[tuple[KeyPath, str]] = field(default_factory=list)  # the values files within a remote chart
     integers: list[str] = field(default_factory=list)  # as for `--set`, since a values file would make them floats
 
 
 def values_of(source: ApplicationSource) -> ApplicationValues:
     reader = _Reader(source)
+    reader.check_types()
     reader.read_files()
     reader.read_inline()
     reader.read_parameters()
@@ -55,6 +62,13 @@ class _Reader:
     source: ApplicationSource
     values: ApplicationValues = field(default_factory=ApplicationValues)
 
+    def check_types(self) -> None:
+        """Without this, the chart would be rendered as if the field were not there."""
+        for key, (expected, wording) in _TYPES.items():
+            given = dig(self.source.fields, "helm", key)
+            if not (given is None or isinstance(given, expected) or is_unknown(given)):
+                self._fail(BuildErrorKind.BUILD, ("helm", key), f"its helm.{key} must be {wording}")
+
     def read_files(self) -> None:
         """Each file is read once. One that is named keeps its place, even if a glob matches it earlier."""
         names = list(map(as_text, list_at(self.source.fields, "helm", "valueFiles")))
@@ -64,6 +78,7 @@ class _Reader:
         for index, (key, name, place) in enumerate(zip(keys, names, places, strict=True)):
             if isinstance(place, tuple) and is_glob(place[1]):
                 tree, pattern = place
+                self.values.globs.append(join(tree.prefix or ".", pattern))
                 found = sorted(path for path in tree.files if matches_path(pattern, path))
                 if not found:
                     self._missing(key, f"no values file matches {name}", Absence(is_certain=tree.is_complete))
@@ -146,7 +161,8 @@ class _Reader:
             tree = source.repositories.tree(lender.url, lender.revision) if lender else source.files()
         except CannotRenderError:
             return None
-        return tree, from_root(name) if lender or name.startswith("/") else join(source.path, name)
+        path = from_root(name) if lender or name.startswith("/") else join(source.path, name)
+        return tree, source.repositories.real(tree, path)
 
     def _exists(self, tree: FileTree, path: str) -> bool:
         self.values.files.add(join(tree.prefix or ".", path))

@@ -3,7 +3,17 @@
 import pytest
 
 from tests.support import cli
-from tests.support.argocd import URL, application_set, dumped, line_of, repository, source, values_of, web_chart
+from tests.support.argocd import (
+    URL,
+    application,
+    application_set,
+    dumped,
+    line_of,
+    repository,
+    source,
+    values_of,
+    web_chart,
+)
 from tests.support.diffs import diff
 
 
@@ -132,3 +142,40 @@ def test_a_deleted_directory_removes_its_release(tmp_path):
     assert [(change["release"], change["action"]) for change in diff(tmp_path)["changes"]] == [
         ("Application argocd/b", "removed")
     ]
+
+
+def test_clusters_that_a_chart_registers(tmp_path):
+    selected = {"clusters": {"selector": {"matchLabels": {"stage": "prod"}}}}
+    secrets = {f"templates/{name}.yaml": cluster_secret(name, stage) for name, stage in (("a", "prod"), ("b", "dev"))}
+    files = cli.chart(secrets, "clusters") | {"root.yaml": application("root", source("apps"))}
+    files["apps/clusters.yaml"] = application("clusters", source("clusters"))
+    files["apps/set.yaml"] = application_set([selected], "{{name}}", with_value("{{server}}"))
+
+    assert generated(tmp_path, files) == {"a": "https://a.example.com"}
+
+
+def test_a_pattern_for_directories_has_no_braces_and_stays_within_a_name(tmp_path):
+    generator = {"git": {"repoURL": URL, "directories": [{"path": "teams/**"}, {"path": "{other,more}"}]}}
+    files = {"teams/a/sub/notes.txt": "", "other/notes.txt": ""}
+    files["set.yaml"] = application_set([generator], "{{path.basename}}", with_value("{{path}}"))
+
+    assert generated(tmp_path, files) == {"a": "teams/a"}
+
+
+def test_the_hook_checks_the_application_of_a_new_directory(tmp_path):
+    generator = {"git": {"repoURL": URL, "directories": [{"path": "teams/*"}]}}
+    files = {"set.yaml": application_set([generator], "{{path.basename}}", source("apps/{{path.basename}}"))}
+    repository(tmp_path, files | {"teams/a/team.yaml": "a: b", "teams/b/team.yaml": "a: b"})
+
+    report = cli.check(tmp_path, "--changed", "teams/b/team.yaml")
+
+    assert "apps/b does not exist" in report.only("release/missing-path").message
+    assert report.unchecked == []
+
+
+def test_two_applications_of_one_name_are_listed(tmp_path):
+    repository(tmp_path, {**web_chart(), "set.yaml": application_set([listed({}, {})], "cart", source("web"))})
+
+    reasons = [entry.reason for entry in cli.check(tmp_path).unchecked]
+
+    assert reasons == ["it generates 2 Applications called cart, which Argo CD rejects"]

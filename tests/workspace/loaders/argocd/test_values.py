@@ -98,3 +98,17 @@ def test_a_secret_parameter_stays_out_of_the_report(tmp_path):
     done = cli.run(tmp_path, "check", "--offline")
     assert done.code == 1
     assert "Hunter2" not in done.stdout
+
+
+@pytest.mark.parametrize(("key", "given"), [("values", {"a": 1}), ("valuesObject", "a: 1"), ("valueFiles", "a.yaml")])
+def test_values_of_the_wrong_type_are_not_ignored(tmp_path, key, given):
+    repository(tmp_path, {**web_chart(), "app.yaml": application("cart", source("web", helm={key: given}))})
+
+    assert f"its helm.{key} must be a" in cli.check(tmp_path).only("release/build-fails").message
+
+
+def test_the_hook_sees_that_a_glob_loses_its_file(tmp_path):
+    given = source("web", helm={"valueFiles": ["/env/*.yaml"]})
+    repository(tmp_path, {**web_chart(), "app.yaml": application("cart", given)})
+
+    assert cli.check(tmp_path, "--changed", "env/gone.yaml").only("release/missing-path").level == "error"
