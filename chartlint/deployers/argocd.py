@@ -14,7 +14,7 @@ from chartlint.model.unknown import unknowns_in
 _EVENTS = frozenset(event for phase, events in sync.PHASES.items() if phase != "SyncFail" for event in events)
 # How Helm's own errors start, and what a sync shows in their place. It has no time limit.
 _ERRORS = {
-    "no matches for kind": "The Kubernetes API could not find",
+    "no matches for kind": "The Kubernetes API could not find … for requested resource …",
     "failed to create patch": "does not contain declared merge key",
     "context deadline exceeded": "",
 }

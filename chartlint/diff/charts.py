@@ -11,6 +11,8 @@ from chartlint.analysis.change import Change, as_upgrade_of, retarget
 from chartlint.analysis.dropped_objects import problem_about_dropped
 from chartlint.analysis.masking import secrets_of
 from chartlint.analysis.matching import Identity, from_same_template
+from chartlint.argocd.application import is_application_set
+from chartlint.deployers import declared_by
 from chartlint.deployers.interface import Retarget
 from chartlint.diff import effects
 from chartlint.diff.highlights import hooks_run, transition
@@ -49,6 +51,7 @@ class ChartPair:
     cluster: FileCluster | None  # in the work tree
     old: Task | None
     new: Task | None
+    more_secrets: frozenset[str] = frozenset()
 
     @property
     def task(self) -> Task:
@@ -87,7 +90,9 @@ class _Revisions:
         secrets = self._secrets | (secrets_of(self._upgraded, (), ()) if self._upgraded else frozenset())
         heading = replace(heading, highlights=(*highlights, *self._about_the_operation()))
         change = with_objects(heading, self._pairs(), secrets, self._causes, self._noise_filter())
-        return Result([change], list(self._unknowns()), is_rendered=True, secrets=secrets)
+        objects = (resource for built in self._sides for resource in built.release.resources)
+        groups = frozenset(obj.group for obj in objects if declared_by(obj) or is_application_set(obj))
+        return Result([change], list(self._unknowns()), is_rendered=True, secrets=secrets, groups=groups)
 
     @property
     def _sides(self) -> list[BuildResult]:
@@ -98,7 +103,7 @@ class _Revisions:
         tasks = filter(None, (self.tasks.old, self.tasks.new))
         stored = [secret for task in tasks for secret in task.cluster.list("Secret")]
         found = (secrets_of(built.release, built.secrets, [*built.release.resources, *stored]) for built in self._sides)
-        return frozenset[str]().union(*found)
+        return self.tasks.more_secrets.union(*found)
 
     def _failure(self) -> Unchecked | None:
         task = self.tasks.task

@@ -17,7 +17,7 @@ from chartlint.diff.inputs import state_of
 from chartlint.diff.release import Result, condition_note, with_objects
 from chartlint.diff.state import Pair, State, key_of
 from chartlint.engine.redaction import Redactor
-from chartlint.flux.references import reference_at
+from chartlint.flux.references import reference_at, title_of
 from chartlint.model.data import KeyPath
 from chartlint.model.diff import Action, Effect, ReleaseChange
 from chartlint.model.location import Location
@@ -85,6 +85,7 @@ class ClusterPair:
     old_tasks: Sequence[Task]  # those whose objects count as removed if the new cluster lacks them
     new_tasks: Sequence[Task]  # they may hold only the objects that the run's paths select
     charts: Mapping[str, Result] = field(default_factory=dict)  # the cluster's HelmReleases, by their titles
+    secrets_by_group: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of all charts' declarations
 
     @property
     def cluster(self) -> FileCluster:
@@ -163,18 +164,20 @@ class ClusterPair:
         return self._with_release(Pair(key, earlier, state, *outcome), resource)
 
     def _with_release(self, pair: Pair, resource: Resource) -> Pair:
-        """A HelmRelease's values are secret if its chart puts them into a Secret."""
-        titles = self._configured.get(resource, [])
+        """A declaration's values are secret if its chart puts them into a Secret, in this cluster or another."""
+        titles = self._configured.get(title_of(resource), [])
         secrets = frozenset[str]().union(*(self.charts[title].secrets for title in titles if title in self.charts))
+        if not titles:
+            secrets = self.secrets_by_group.get(resource.group, secrets)
         return replace(pair, configures=titles[0] if len(titles) == 1 else "", secrets=secrets)
 
     @cached_property
-    def _configured(self) -> dict[Resource, list[str]]:
-        titles: dict[Resource, list[str]] = {}
+    def _configured(self) -> dict[str, list[str]]:
+        titles: dict[str, dict[str, None]] = {}
         for release in (release for cluster in (self.old, self.new) if cluster for release in cluster.helm_releases):
             for obj in release.inputs if isinstance(release, DeclaredRelease) else ():
-                titles.setdefault(obj.resource, []).append(release.subject)
-        return titles
+                titles.setdefault(title_of(obj.resource), {})[release.subject] = None
+        return {name: list(subjects) for name, subjects in titles.items()}
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:

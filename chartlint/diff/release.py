@@ -27,6 +27,7 @@ class Result:
     not_compared: list[Unchecked] = field(default_factory=list)
     is_rendered: bool = False
     secrets: frozenset[str] = frozenset()  # of a chart, whose HelmRelease has them too
+    groups: frozenset[str] = frozenset()  # the API groups of the declarations that a chart renders
 
 
 def with_objects(

@@ -50,10 +50,15 @@ class _Scope:
     def compare(self, progress: Progress) -> list[Result]:
         jobs, charts = self.inputs.settings.jobs, list(self._charts())
         results = list(progress(parallel_map(_compare, charts, jobs), len(charts)))
+        secrets = _secrets_by_group(charts, results)
+        results = [_masked_again(pair, result, secrets) for pair, result in zip(charts, results, strict=True)]
         by_cluster: dict[FileCluster, dict[str, Result]] = {}
         for pair, result in zip(charts, results, strict=True):
             by_cluster.setdefault(pair.cluster or pair.task.cluster, {})[pair.task.input.subject] = result
-        clusters = [replace(pair, charts=by_cluster.get(pair.cluster, {})) for pair in self._clusters()]
+        clusters = [
+            replace(pair, charts=by_cluster.get(pair.cluster, {}), secrets_by_group=secrets)
+            for pair in self._clusters()
+        ]
         return [*results, *map(_compare, clusters), Result(not_compared=list(self._skipped()))]
 
     @cached_property
@@ -183,6 +188,22 @@ class _Scope:
             elif isinstance(item, DeclaredRelease) and id(item) not in earlier and not self._is_added(task):
                 reason = f"a Kustomization that may hold it does not build in {self.base.ref}"
                 yield Unchecked(item.subject, reason, kind=UncheckedKind.INVALID)
+
+
+def _secrets_by_group(charts: Sequence[ChartPair], results: Sequence[Result]) -> dict[str, frozenset[str]]:
+    """By the API group of each chart's declaration. What holds its values may be in another cluster or chart."""
+    secrets: dict[str, frozenset[str]] = {}
+    for pair, result in zip(charts, results, strict=True):
+        if isinstance(pair.task.input, DeclaredRelease) and result.secrets:
+            group = pair.task.input.source_object.resource.group
+            secrets[group] = secrets.get(group, frozenset()) | result.secrets
+    return secrets
+
+
+def _masked_again(pair: ChartPair, result: Result, secrets: dict[str, frozenset[str]]) -> Result:
+    """A chart that renders declarations shows the values of their charts."""
+    theirs = frozenset[str]().union(*(secrets.get(group, ()) for group in result.groups)) - result.secrets
+    return _compare(replace(pair, more_secrets=theirs)) if theirs else result
 
 
 def _plain_by_cluster(tasks: Sequence[Task]) -> dict[FileCluster, list[Task]]:

@@ -112,3 +112,22 @@ def test_the_hook_sees_that_a_glob_loses_its_file(tmp_path):
     repository(tmp_path, {**web_chart(), "app.yaml": application("cart", given)})
 
     assert cli.check(tmp_path, "--changed", "env/gone.yaml").only("release/missing-path").level == "error"
+
+
+@pytest.mark.parametrize(
+    ("cluster", "file"), [("in-cluster", "app.yaml"), ("edge", "app.yaml"), ("edge", "parent/templates/app.yaml")]
+)
+def test_a_diff_hides_a_value_that_the_chart_puts_into_a_secret(tmp_path, cluster, file):
+    def app(text):
+        given = source("web", helm={"valuesObject": {"motto": text}})
+        return {file: application("cart", given, destination={"name": cluster, "namespace": "shop"})}
+
+    template = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  a: {{ .Values.motto }}\n"
+    repository(
+        tmp_path, {**cli.chart({"templates/a.yaml": template}, "web"), **cli.chart(at="parent"), **app("old-Hunter2")}
+    )
+    cli.write(tmp_path, app("new-Hunter2"))
+
+    done = cli.run(tmp_path, "diff", "--base", "HEAD", "--offline")
+    assert "motto" in done.stdout
+    assert "Hunter2" not in done.stdout
