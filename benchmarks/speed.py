@@ -1,61 +1,63 @@
 """Times chartlint on one small chart, and on 30 bitnami charts beside a plain `helm template` loop and other linters.
 
-    python -m benchmarks.speed CORPUS [--chartlint PROGRAM] [--runs N]
+    python -m benchmarks.speed CORPUS [--chartlint PROGRAM] [--runs N] [--no-peers]
 
-Time an ordinary install (`pip install .`), which is byte-compiled, on an idle machine. "Cold" is an empty cache of
-renders. trivy and checkov are timed, offline, if they are on PATH.
-The commands take turns, so that a change in the machine's load falls on all of them.
+Time an ordinary install (`pip install .`), which is byte-compiled, on an idle machine. "Cold" is an empty cache.
+The peers are `helm lint`, and those of trivy, checkov, kube-linter, pluto and flate that are on PATH. These run with
+no network, by Linux's `unshare`. The commands take turns, so that a change in the load falls on all of them.
 """
 
-import os
-import platform
+import itertools
+import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks import corpus
+from benchmarks import corpus, scale, timing
+from benchmarks.timing import Timing
 from chartlint.helm.chart import outline
-from chartlint.system.parallel import cores
 
 _CHARTS = 30
-_LOOP = f"{_CHARTS} charts, `helm template` loop"
-_OTHERS = {
-    "trivy": ["config", "--skip-check-update", "--skip-version-check", "--disable-telemetry", "--quiet", "many"],
-    "checkov": ["--directory=many", "--framework=helm", "--skip-download", "--quiet", "--compact"],
+_LOOP = f"{_CHARTS} charts, a `helm template` loop"
+_TARGET = ["--kube-version", corpus.KUBERNETES]
+_NO_NETWORK = ["unshare", "--map-root-user", "--net"]
+# pluto reads no chart, so it gets the loop's output.
+_PIPED = (
+    f'set -e; for chart in many/*; do helm template {corpus.RELEASE} "$chart" {shlex.join(_TARGET)}; done >all.yaml'
+)
+# Each peer's command, and the highest exit code that only says that it found something.
+_PEERS = {
+    "trivy": ("trivy config --skip-check-update --skip-version-check --disable-telemetry --quiet many", 0),
+    "checkov": ("checkov --directory=many --framework=helm --skip-download --quiet --compact", 1),
+    "kube-linter": ("kube-linter lint many", 1),
+    "pluto": (f"{_PIPED}; pluto detect all.yaml --ignore-deprecations --ignore-removals", 0),
+    "flate": (f"flate test all --path fleet {shlex.join(_TARGET)}", 0),
 }
 
 
 def main() -> None:
     parser = corpus.parser(__doc__)
-    parser.add_argument("--chartlint", default="chartlint", metavar="PROGRAM", help="the install to time")
-    parser.add_argument("--runs", type=int, default=5, metavar="N")
+    timing.add_options(parser, runs=5)
+    parser.add_argument("--no-peers", action="store_true", help="time only chartlint and the loop")
     arguments = parser.parse_args()
-    chartlint, helm = shutil.which(arguments.chartlint), shutil.which("helm")
-    if not chartlint or not helm or arguments.runs < 1:
-        parser.error("it needs chartlint and helm on PATH, and at least one run")
     with tempfile.TemporaryDirectory() as directory:
         home = Path(directory)
         charts = _bitnami_charts(corpus.checkout(arguments.corpus, "bitnami+charts") / "bitnami", home / "many")
-        _run([helm, "create", "small"], home)
-        jobs = _jobs(str(Path(chartlint).absolute()), helm, home, charts)
-        for job in jobs.values():
-            job()  # fills the operating system's file cache
+        timing.run([["helm", "create", "small"]], home, home / "cache")
+        jobs = _jobs(arguments.chartlint, home, charts) | ({} if arguments.no_peers else _peers(home, charts))
         rounds = [{name: job() for name, job in jobs.items()} for _ in range(arguments.runs)]
-    version = subprocess.run([helm, "version", "--short"], capture_output=True, text=True, check=True).stdout.strip()
-    print(f"{platform.system()} {platform.machine()}, {cores()} cores, load {os.getloadavg()[0]:.1f}, Helm {version}\n")
-    print(f"| command | median of {arguments.runs} | fastest | slowest | against the loop |\n|---|---|---|---|---|")
-    loop = statistics.median(each[_LOOP] for each in rounds)
+    version = subprocess.check_output(["helm", "version", "--short"], text=True).strip()
+    print(f"{timing.machine()}, Helm {version}, median of {arguments.runs}\n")
+    print("| Command | Time | CPU time | Time against the loop | CPU time against the loop |\n|---|---|---|---|---|")
+    loop = timing.median(times[_LOOP] for times in rounds)
     for name in jobs:
-        times = [each[name] for each in rounds]
-        median = statistics.median(times)
-        ratio = f"{median / loop:.2f}" if name.startswith(f"{_CHARTS} ") else ""
-        print(f"| {name} | {median:.2f} s | {min(times):.2f} s | {max(times):.2f} s | {ratio} |")
+        median = timing.median(times[name] for times in rounds)
+        ratios = f"{median.seconds / loop.seconds:.2f} | {median.cpu / loop.cpu:.2f}"
+        print(f"| {name} | {median} | {ratios if name.startswith(f'{_CHARTS} ') else '|'} |")
 
 
 def _bitnami_charts(source: Path, target: Path) -> list[Path]:
@@ -72,43 +74,48 @@ def _bitnami_charts(source: Path, target: Path) -> list[Path]:
     return sorted(target.iterdir())
 
 
-def _jobs(chartlint: str, helm: str, home: Path, charts: list[Path]) -> dict[str, Callable[[], float]]:
-    target = ["--kube-version", corpus.KUBERNETES]
+def _jobs(chartlint: str, home: Path, charts: list[Path]) -> dict[str, Callable[[], Timing]]:
+    cache, edited = home / "cache", itertools.cycle(charts)
 
-    def check(path: str, *, cold: bool) -> float:
-        if cold:
-            shutil.rmtree(home / "cache", ignore_errors=True)
-        # Exit 1 only says that it found something.
-        return _run([chartlint, "check", path, *target, "--release-name", corpus.RELEASE, "--offline"], home, worst=1)
+    def check(path: str) -> Timing:
+        command = [chartlint, "check", path, *_TARGET, "--release-name", corpus.RELEASE, "--offline"]
+        return timing.run([command], home, cache, worst=1)
 
-    def loop(*command: str) -> float:
-        return sum(_run([helm, *command, str(chart), *target], home) for chart in charts)
+    def cold(path: str) -> Timing:
+        shutil.rmtree(cache, ignore_errors=True)
+        return check(path)
 
-    others = {
-        f"{_CHARTS} charts, {name}": partial(_run, [program, *options], home, worst=1)
-        for name, options in _OTHERS.items()
-        if (program := shutil.which(name))
-    }
+    def after_an_edit() -> Timing:
+        """Each round edits the next chart."""
+        with min(next(edited).glob("templates/**/*.yaml")).open("a") as template:
+            template.write("{{/* edited */}}\n")
+        return check("many")
+
+    renders = [["helm", "template", corpus.RELEASE, str(chart), *_TARGET] for chart in charts]
     return {
-        "`chartlint --version`": lambda: _run([chartlint, "--version"], home),
-        "the chart of `helm create`, cold": lambda: check("small", cold=True),
-        "the chart of `helm create`, warm": lambda: check("small", cold=False),
-        _LOOP: lambda: loop("template", corpus.RELEASE),
-        f"{_CHARTS} charts, cold": lambda: check("many", cold=True),
-        f"{_CHARTS} charts, warm": lambda: check("many", cold=False),
-        f"{_CHARTS} charts, `helm lint` loop": lambda: loop("lint"),
-        **others,
+        "`chartlint --version`": partial(timing.run, [[chartlint, "--version"]], home, cache),
+        "the chart of `helm create`, cold": partial(cold, "small"),
+        "the same, nothing changed": partial(check, "small"),
+        _LOOP: partial(timing.run, renders, home, cache),
+        f"{_CHARTS} charts, cold": partial(cold, "many"),
+        f"{_CHARTS} charts, nothing changed": partial(check, "many"),
+        f"{_CHARTS} charts, one template edited": after_an_edit,
     }
 
 
-def _run(command: list[str], home: Path, worst: int = 0) -> float:
-    environment = os.environ | {"XDG_CACHE_HOME": str(home / "cache"), "KUBECONFIG": os.devnull}
-    start = time.perf_counter()
-    run = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True)
-    seconds = time.perf_counter() - start
-    if not 0 <= run.returncode <= worst or "Traceback" in run.stderr:
-        sys.exit(f"error: {' '.join(command)} failed:\n{run.stderr}")
-    return seconds
+def _peers(home: Path, charts: list[Path]) -> dict[str, Callable[[], Timing]]:
+    lints = [["helm", "lint", str(chart), *_TARGET] for chart in charts]
+    jobs = {f"{_CHARTS} charts, a `helm lint` loop": partial(timing.run, lints, home, home / "peers")}
+    scale.write_fleet_of(charts, home / "fleet")  # flate reads only Flux repositories
+    for name, (command, worst) in _PEERS.items():
+        if shutil.which(name):
+            job = partial(timing.run, [[*_NO_NETWORK, "sh", "-c", command]], home, home / "peers", worst)
+            try:
+                job()
+                jobs[f"{_CHARTS} charts, {name}"] = job
+            except (timing.CommandError, OSError) as error:
+                print(f"{name} is left out: {error}", file=sys.stderr)
+    return dict(jobs)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from chartlint.kube.crds import plural_of
 from chartlint.kube.objects import NAME_LABEL
 from chartlint.kube.webhooks import Labels, WebhookRequest
 from chartlint.model.cluster import Answer, Cluster, Scope
+from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import is_unknown, unknowns_in
@@ -44,12 +45,21 @@ def _is_installed(release: Release) -> bool:
     return not (deployer.destination or deployer.is_suspended or release.hidden_values)
 
 
+@once_a_release
+def _core_objects(release: Release) -> dict[str, list[Resource]]:
+    by_kind: dict[str, list[Resource]] = {}
+    for resource in release.resources:
+        if not resource.group:
+            by_kind.setdefault(resource.kind, []).append(resource)
+    return by_kind
+
+
 def namespace_objects(kind: str, user: Resource, release: Release, cluster: Cluster) -> list[Resource]:
     """The objects of a core kind that are in the namespace of `user` when it is created, or that namespace itself."""
     namespace = release.namespace_of(user) if release.rendered else user.namespace
     if not namespace or is_unknown(namespace):
         return []
-    own = [resource for resource in release.resources if resource.kind == kind and not resource.group]
+    own = _core_objects(release).get(kind, [])
     if kind == "Namespace":
         found = [resource for resource in own if resource.name == namespace]
         others = [resource for resource, _ in in_force(kind, release, cluster, namespace)]

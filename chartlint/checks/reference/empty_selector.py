@@ -45,11 +45,14 @@ def _check(resource: Resource, release: Release, cluster: Cluster) -> Iterator[P
         names = list_at(resource.body, "spec", "namespaceSelector", "matchNames") or [release.namespace_of(resource)]
         return candidate.namespace in ("", *names) or bool(dig(resource.body, "spec", "namespaceSelector", "any"))
 
-    own = list(filter(is_in_reach, in_release(kind, release)))
-    misses = [(candidate, candidate.fails(terms)) for candidate in own]
-    peers = [_terms_of(other) for other in release.resources if type_of(other) == type_of(resource)]
-    near = [(candidate, failed[0]) for candidate, failed in misses if _is_near(candidate, failed, peers)]
-    if not near or not all(failed for _, failed in misses) or _labels_may_change(kind, release, cluster):
+    own = in_release(kind, release)
+    if any(map(is_in_reach, own.matching(terms))):
+        return
+    misses = [(candidate, candidate.fails(terms)) for candidate in filter(is_in_reach, own.objects)]
+    peers = (_terms_of(other) for other in release.resources if type_of(other) == type_of(resource))
+    selected = {found.at.resource for peer in peers if peer for found in own.matching(peer)}
+    near = [(candidate, failed[0]) for candidate, failed in misses if _is_near(candidate, failed, selected)]
+    if not near or _labels_may_change(kind, release, cluster):
         return
     others = (other for scope in (Scope.PLAIN, Scope.RENDERED) for other in in_cluster(kind, cluster, scope))
     if any(is_in_reach(other) and not other.fails(terms) for other in others):
@@ -72,10 +75,10 @@ def _terms_of(resource: Resource) -> list[Any]:
     return selector_terms({"matchLabels": selector} if resource.kind == SERVICE else selector)
 
 
-def _is_near(candidate: Labelled, failed: list[Any], peers: list[list[Any]]) -> bool:
+def _is_near(candidate: Labelled, failed: list[Any], selected: set[Resource]) -> bool:
     """It has every label of the selector, and one of them has another value.
 
-    If one of `peers`, the release's selectors, finds it, it is another component, unless the values are alike.
+    If it is among `selected`, which the release's selectors find, it is another component, unless the values are alike.
     """
     if len(failed) != 1 or dig(failed[0], "operator") != "In" or not list_at(failed[0], "values"):
         return False
@@ -83,7 +86,7 @@ def _is_near(candidate: Labelled, failed: list[Any], peers: list[list[Any]]) -> 
     if label is None or candidate.at.resource.hook_events:
         return False
     is_alike = any(SequenceMatcher(a=label, b=as_text(value)).ratio() >= _SIMILAR for value in failed[0]["values"])
-    return is_alike or all(candidate.fails(terms) for terms in peers if terms)
+    return is_alike or candidate.at.resource not in selected
 
 
 def _labels_may_change(kind: str, release: Release, cluster: Cluster) -> bool:

@@ -73,9 +73,7 @@ def _target_ports(service: Resource, release: Release, cluster: Cluster) -> Iter
     if not (terms and targets and all(isinstance(target, str) and target for target in targets)):
         return
     namespace = release.namespace_of(service)
-    own = [
-        pods.at.resource for pods in in_release(POD, release) if pods.namespace == namespace and not pods.fails(terms)
-    ]
+    own = [pods.at.resource for pods in in_release(POD, release).matching(terms) if pods.namespace == namespace]
     if not own or _has_any(names := _port_names(own), targets):
         return
     plain = [pods.at.resource for pods in in_cluster(POD, cluster, Scope.PLAIN) if not pods.fails(terms)]

@@ -2,9 +2,13 @@
 
 import pytest
 
+from chartlint.analysis.references.selectors import LabelIndex, Labelled
 from chartlint.checks.reference import empty_selector, missing_key, missing_object, missing_port, too_late
+from chartlint.kube.objects import selector_terms
 from chartlint.kube.references import references_of
 from chartlint.model.facts import NO_EXTRA_FACTS
+from chartlint.model.pointer import Field
+from chartlint.model.resource import Origin, Resource
 from chartlint.model.unknown import UNKNOWN
 from tests.support.rbac import assert_result, cluster_of, hook, release_of, thing, workload
 
@@ -143,3 +147,16 @@ def test_the_scope_of_an_external_issuer(kind, namespace):
     [reference] = references_of(release_of(body).resources[0], "shop", NO_EXTRA_FACTS)
 
     assert reference.namespace == namespace
+
+
+def test_a_selector_is_tried_only_on_the_objects_with_its_label(monkeypatch: pytest.MonkeyPatch) -> None:
+    def pod(labels: dict[str, str]) -> Labelled:
+        return Labelled(Field(Resource({"labels": labels}, Origin("")), ("labels",)), "")
+
+    pods = [pod({"all": "yes", "app": name}) for name in (UNKNOWN, *map(str, range(100)))]
+    tried, fails = [], Labelled.fails
+    monkeypatch.setattr(Labelled, "fails", lambda self, terms: tried.append(self) or fails(self, terms))
+
+    found = LabelIndex(pods).matching(selector_terms({"matchLabels": {"all": "yes", "app": "7"}}))
+
+    assert found == tried == [pods[0], pods[8]]
