@@ -116,6 +116,7 @@ BLIND_SPOTS = {
         "workspace/deployed/listing.py",
         "workspace/files.py",
         "workspace/loaders/flux/cluster_set.py",
+        "workspace/loaders/helmfile/discovery.py",
     },
 }
 THE_CACHE = ("cli/replay.py", "system/cache.py", "system/reads.py", "system/record.py")

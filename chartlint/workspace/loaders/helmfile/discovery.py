@@ -22,7 +22,8 @@ def find_helmfiles(files: Files) -> list[str]:
     others = (file for file in listing.own_files if file.endswith(".gotmpl") or "helmfile" in file)
     others = (file for file in others if _USUAL_PATH.search(file) or file.endswith((".yaml.gotmpl", ".yml.gotmpl")))
     candidates = {file for file in (*files.manifests, *others) if file.endswith(_SUFFIXES)}
-    return sorted(file for file in candidates if _is_helmfile(file, files))
+    with files.searching():
+        return sorted(file for file in candidates if _is_helmfile(file, files))
 
 
 def _is_helmfile(file: str, files: Files) -> bool:
