@@ -28,6 +28,7 @@ class ArgoCd(DeclaredDeployer):
     renders_as_template = True
     forces_conflicts = True
     prunes_first = True
+    owns_by_declaration = True
     removal = "deleting the Application"
     order_annotation = sync.WAVE
     target_key = ("spec", "destination", "namespace")

@@ -118,6 +118,7 @@ class Deployer:
     namespaces: tuple[str, ...] = ()  # those that exist, or that it creates, before it applies any object
     targets: tuple[str, ...] = ()  # the namespaces that it installs a chart into
     is_suspended = False
+    owns_by_declaration = False  # a chart's objects belong to the declaration, and not to the release's name
     deletes_when_deleted = True  # deleting the declaration deletes what it has deployed
 
     # How it applies objects.

@@ -53,7 +53,7 @@ def first_for(rule: str, suppressions: Iterable[Suppression]) -> Suppression | N
 
 def annotations_in(release: Release, problems: Sequence[Problem]) -> list[Field]:
     """The annotations on the release's objects, and on any other that a problem points at."""
-    resources = [release.declaration if deployer_of(release).runs_helm else None, *release.resources]
+    resources = [release.declaration if deployer_of(release).installs_charts else None, *release.resources]
     resources += (holder for problem in problems for holder in holders(problem, release))
     return [
         Field(resource, ("metadata", "annotations", ANNOTATION))
@@ -66,7 +66,7 @@ def holders(problem: Problem, release: Release) -> Iterator[Resource]:
     """The objects whose annotation can suppress the problem, the nearest first."""
     yield from (pointer.resource for pointer in pointers_of(problem) if isinstance(pointer, Field))
     # A Kustomization's annotation is about that object alone, not about all that it applies.
-    if release.declaration and deployer_of(release).runs_helm:
+    if release.declaration and deployer_of(release).installs_charts:
         yield release.declaration
 
 

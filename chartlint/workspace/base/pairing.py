@@ -2,9 +2,12 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from chartlint.deployers import declared_by
+from chartlint.flux.references import title_of
 from chartlint.helm.chart import outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.workspace.cluster import FileCluster
@@ -74,10 +77,17 @@ def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[Declare
     pairs = _pair(_releases(new), _releases(old), lambda release: release.subject)
     added, removed = only_in(new, old), only_in(old, new)
     for key in keys:
-        pairs += _pair(added, removed, key)
+        pairs += _pair(added, removed, partial(_with_owner, key))
         paired = {release for pair in pairs for release in pair}
         added, removed = ([release for release in side if release not in paired] for side in (added, removed))
     return pairs
+
+
+def _with_owner(key: Callable[[DeclaredRelease], Hashable], release: DeclaredRelease) -> Hashable:
+    """Helm knows a release by its name. Where the declaration owns the objects, another one upgrades nothing."""
+    declaration = release.source_object.resource
+    deployer = declared_by(declaration)
+    return key(release), title_of(declaration) if deployer and deployer.owns_by_declaration else ""
 
 
 def only_in(one: FileCluster, other: FileCluster) -> list[DeclaredRelease]:

@@ -56,7 +56,10 @@ class Generators:
         return [result for result in results if _selects(dig(generator, "selector"), _flat(result.parameters))]
 
     def _list(self, settings: dict[str, Any]) -> Iterator[Generated]:
-        for element in (*list_at(settings, "elements"), *list_at(_parsed(text_at(settings, "elementsYaml")))):
+        for element in (
+            *list_at(settings, "elements"),
+            *list_at(_parsed(text_at(settings, "elementsYaml"), "elementsYaml")),
+        ):
             yield Generated(self._shaped(map_at(element)))
 
     def _git(self, settings: dict[str, Any]) -> Iterator[Generated]:
@@ -70,7 +73,8 @@ class Generators:
             if not is_of_files:
                 yield Generated(self._about_path(path, prefix), frozenset([_file_in(tree, path)]))
                 continue
-            content, about = _parsed(tree.source(path).text), self._about_path(directory_of(path), prefix, path)
+            content = _parsed(tree.source(path).text, tree.source(path).file)
+            about = self._about_path(directory_of(path), prefix, path)
             for item in content if isinstance(content, list) else [content]:
                 yield Generated(self._shaped(map_at(item)) | about, frozenset([tree.files[path]]))
 
@@ -188,8 +192,8 @@ def _normalized(name: str) -> str:
     return re.sub(r"[^-a-z0-9.]", "-", name.lower())[:253].strip("-.")
 
 
-def _parsed(text: str) -> Any:
+def _parsed(text: str, name: str) -> Any:
     try:
         return read_one(text).value
     except YamlError:
-        raise CannotRenderError("one of its generators reads text that is not valid YAML") from None
+        raise CannotRenderError(f"one of its generators reads {name}, which is not valid YAML") from None

@@ -197,7 +197,7 @@ class DeclaredRelease(ABC):
 
     def _request(self, packaged: PackagedChart) -> RenderRequest:
         name = self.release_name
-        if is_unknown(name) or is_unknown(self.namespace) or not RELEASE_NAME.fullmatch(name):
+        if is_unknown(name) or is_unknown(self.namespace) or "\0" in self.namespace or not RELEASE_NAME.fullmatch(name):
             reason = "its release name or namespace is unknown, or Helm rejects it"
             raise CannotRenderError(reason, kind=UncheckedKind.UNKNOWN)
         layers = (*packaged.layers, *(origin.layer for origin in self.values.origins))

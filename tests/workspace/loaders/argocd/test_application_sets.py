@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import cli
 from tests.support.argocd import (
+    BAD_PORT,
     URL,
     application,
     application_set,
@@ -179,3 +180,20 @@ def test_two_applications_of_one_name_are_listed(tmp_path):
     reasons = [entry.reason for entry in cli.check(tmp_path).unchecked]
 
     assert reasons == ["it generates 2 Applications called cart, which Argo CD rejects"]
+
+
+@pytest.mark.parametrize("files", [cli.chart({"templates/a.yaml": BAD_PORT}, "web"), {"web/a.yaml": BAD_PORT}])
+def test_an_annotation_in_the_template_suppresses_what_it_deploys(tmp_path, files):
+    annotation = "      name: cart\n      annotations: {chartlint/ignore: chart/invalid-field -- accepted}\n"
+    text = application_set([listed({})], "cart", source("web")).replace("      name: cart\n", annotation)
+
+    report = cli.check(repository(tmp_path, files | {"set.yaml": text}))
+
+    assert (report.findings, report.summary.suppressed) == ([], 1)
+
+
+def test_a_generator_names_the_file_that_does_not_parse(tmp_path):
+    generator = {"git": {"repoURL": URL, "files": [{"path": "env/*.yaml"}]}}
+    files = {"env/a.yaml": "a: [", "set.yaml": application_set([generator], "cart", source("web")), **web_chart()}
+
+    assert "reads env/a.yaml, which" in cli.check(repository(tmp_path, files)).unchecked[0].reason

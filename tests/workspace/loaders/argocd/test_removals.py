@@ -2,6 +2,7 @@
 
 import pytest
 
+from chartlint.argocd.application import FINALIZER
 from tests.support import cli
 from tests.support.argocd import HERE, URL, application, application_set, repository, source, web_chart
 from tests.support.declared import PVC
@@ -61,3 +62,16 @@ def test_the_diff_of_a_chart_that_becomes_plain_manifests(tmp_path):
     changed = {(obj["kind"], obj["action"]) for change in diff(tmp_path)["changes"] for obj in change["objects"]}
 
     assert changed >= {("ConfigMap", "removed"), ("PersistentVolumeClaim", "added")}
+
+
+@pytest.mark.parametrize(("finalizers", "expected"), [("[]", []), (f"[{FINALIZER}]", ["warning"])])
+def test_a_renamed_application_is_removed_and_not_upgraded(tmp_path, finalizers, expected):
+    def named(name):
+        text = application(name, source("db"), syncPolicy={"automated": {"prune": True}})
+        return {"app.yaml": text.replace("metadata:", f"metadata:\n  finalizers: {finalizers}")}
+
+    pvc = {"db/templates/pvc.yaml": PVC.replace("name: data", "name: '{{ .Release.Name }}'")}
+    repository(tmp_path, DATABASE | pvc | named("old"))
+    cli.write(tmp_path, named("new"))
+
+    assert [finding.level for finding in cli.check(tmp_path, "--base", "HEAD").of("upgrade/")] == expected
