@@ -20,7 +20,6 @@ from typing import Any
 
 from benchmarks import corpus
 from chartlint.documents.source import Source, extent
-from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart, ChartPath
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.unread import unread_values
@@ -28,6 +27,7 @@ from chartlint.helm.resolver import ChartResolver
 from chartlint.helm.values import read_values
 from chartlint.model.data import KeyPath, dig, dotted, leaves, list_at
 from chartlint.model.release import UnreadValue
+from chartlint.model.values import merged
 from chartlint.system import programs
 from chartlint.system.cache import Cache
 from chartlint.template.syntax import parse

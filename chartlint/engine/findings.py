@@ -204,7 +204,8 @@ def _post_renderer(problem: Problem, trace: Trace, release: Release) -> list[str
         return []
     if release.helm_release:
         return [] if is_legacy_release(release.helm_release) else ["patch the object in spec.postRenderers"]
-    return [] if trace.chosen_at else ["patch the object with `helm --post-renderer`"]
+    is_possible = deployer_of(release).runs_helm and not trace.chosen_at
+    return ["patch the object with `helm --post-renderer`"] if is_possible else []
 
 
 def _one_of(options: list[str]) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 
 from chartlint.flux import versions
 from chartlint.flux.constraints import cel_violations
-from chartlint.flux.values import merged_without_nulls
 from chartlint.kube.structural import Schema, Violation, ViolationKind, validate, with_defaults
 from chartlint.model.catalog import read_facts
 from chartlint.model.data import text_at
 from chartlint.model.semver import Version, parse_version
+from chartlint.model.values import merged_without_nulls
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from typing import Any
 
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
-from chartlint.flux.values import merged_without_nulls
 from chartlint.helm.manifest import resources_of, split
 from chartlint.kube.equality import decode_base64
 from chartlint.model.data import dig, list_at, map_at, text_at
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource
+from chartlint.model.values import merged_without_nulls
 
 SECRET_TYPE = "helm.sh/release.v1"
 # A Secret holds 1 MiB, which gzip can turn into 1 GiB.

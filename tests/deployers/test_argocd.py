@@ -9,7 +9,7 @@ from chartlint.deployers.argocd import ArgoCd
 from chartlint.model.cluster import Answer
 from chartlint.model.resource import Origin, Resource
 from tests.support import cli, diffs
-from tests.support.applications import PRUNES, application, marks, runner
+from tests.support.argocd import PRUNES, marks, runner, syncing
 from tests.support.changes import KEEP, check_change, claim, manifest
 from tests.support.rbac import thing
 from tests.support.snapshots import marked, snapshot
@@ -125,7 +125,7 @@ def test_what_fails_only_under_helm(tmp_path: Path) -> None:
 
 def test_a_pre_upgrade_hook_runs_at_the_first_sync(tmp_path: Path) -> None:
     job = runner("Job", "annotations: {helm.sh/hook: pre-upgrade}", spec="serviceAccountName: web")
-    cli.write(tmp_path, application() | chart(job=job, account=manifest("ServiceAccount", "web")))
+    cli.write(tmp_path, syncing() | chart(job=job, account=manifest("ServiceAccount", "web")))
 
     finding = cli.check(tmp_path).only("rbac/hook-account")
 
@@ -136,7 +136,7 @@ def test_a_pre_upgrade_hook_runs_at_the_first_sync(tmp_path: Path) -> None:
 
 def test_a_claim_is_never_advised_to_become_a_hook(tmp_path: Path) -> None:
     job = runner("Job", marks(hook="PreSync"), spec="volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]")
-    cli.write(tmp_path, application() | {"web/job.yaml": job, "web/claim.yaml": claim()})
+    cli.write(tmp_path, syncing() | {"web/job.yaml": job, "web/claim.yaml": claim()})
 
     assert "hook" not in cli.check(tmp_path).only("reference/too-late").help
 
@@ -156,7 +156,7 @@ def test_a_claim_is_never_advised_to_become_a_hook(tmp_path: Path) -> None:
     ],
 )
 def test_the_order_of_plain_objects(tmp_path: Path, user: str, secret: str, message: str) -> None:
-    cli.write(tmp_path, application() | {"web/user.yaml": user, "web/db.yaml": manifest("Secret", "db", secret)})
+    cli.write(tmp_path, syncing() | {"web/user.yaml": user, "web/db.yaml": manifest("Secret", "db", secret)})
 
     found = [(finding.rule, finding.message[: len(message)]) for finding in cli.check(tmp_path).findings]
 
@@ -172,7 +172,7 @@ def test_the_order_of_plain_objects(tmp_path: Path, user: str, secret: str, mess
     ],
 )
 def test_a_kept_claim_leaves_the_chart(tmp_path: Path, spec: dict[str, Any], expected: list[tuple[str, str]]) -> None:
-    before = application(**spec) | chart(claim=claim(metadata=KEEP), other=manifest("Secret", "a"))
+    before = syncing(**spec) | chart(claim=claim(metadata=KEEP), other=manifest("Secret", "a"))
 
     report = check_change(tmp_path, before, {"web/templates/claim.yaml": None})
     [change] = diffs.diff(tmp_path)["changes"]
@@ -185,8 +185,8 @@ def test_a_kept_claim_leaves_the_chart(tmp_path: Path, spec: dict[str, Any], exp
 @pytest.mark.parametrize(
     ("owners", "expected"),
     [
-        (application(paths="web data"), []),
-        (application() | application("data"), [("upgrade/object-moved", "warning")]),
+        (syncing(paths="web data"), []),
+        (syncing() | syncing("data"), [("upgrade/object-moved", "warning")]),
     ],
 )
 def test_a_claim_moves_out_of_a_chart(tmp_path: Path, owners: cli.Files, expected: list[tuple[str, str]]) -> None:
@@ -199,8 +199,8 @@ def test_a_claim_moves_out_of_a_chart(tmp_path: Path, owners: cli.Files, expecte
 
 @pytest.mark.parametrize("finalizer", [True, False])
 def test_an_application_is_removed(tmp_path: Path, finalizer: bool) -> None:
-    others = application("data") | {"data/b.yaml": manifest("Secret", "b")}
-    before = others | application(finalizer=finalizer) | chart(claim=claim(), crd=WIDGETS)
+    others = syncing("data") | {"data/b.yaml": manifest("Secret", "b")}
+    before = others | syncing(finalizer=finalizer) | chart(claim=claim(), crd=WIDGETS)
 
     found = check_change(tmp_path, before, {"apps/web.yaml": None}).of("upgrade/")
 
@@ -211,13 +211,13 @@ def test_an_application_is_removed(tmp_path: Path, finalizer: bool) -> None:
 def test_a_plain_hook_is_never_patched(tmp_path: Path) -> None:
     old, new = ({"web/job.yaml": runner("Job", marks(hook="PreSync"), image)} for image in "ab")
 
-    assert check_change(tmp_path, application() | old, new).findings == []
+    assert check_change(tmp_path, syncing() | old, new).findings == []
     assert list(diffs.highlights(diffs.diff(tmp_path)["changes"][0]).values()) == [["Job job (PreSync)"]]
 
 
 def test_a_crd_of_one_source_checks_the_objects_of_another(tmp_path: Path) -> None:
     widget = manifest("Widget", "a", rest="size: large", api_version="example.com/v1")
-    files = application(paths="web data") | cli.chart({"crds/crd.yaml": WIDGETS}, "web") | {"data/a.yaml": widget}
+    files = syncing(paths="web data") | cli.chart({"crds/crd.yaml": WIDGETS}, "web") | {"data/a.yaml": widget}
 
     finding = cli.check(cli.write(tmp_path, files)).only("skew/custom-resource")
 
@@ -226,7 +226,7 @@ def test_a_crd_of_one_source_checks_the_objects_of_another(tmp_path: Path) -> No
 
 @pytest.mark.parametrize(("options", "level"), [((), "warning"), (("FailOnSharedResource=true",), "error")])
 def test_two_applications_render_one_object(tmp_path: Path, options: tuple[str, ...], level: str) -> None:
-    owners = application("web", *options) | application("other", *options, paths="web")
+    owners = syncing("web", *options) | syncing("other", *options, paths="web")
 
     report = cli.check(cli.write(tmp_path, owners | chart(secret=manifest("Secret", "a"))), "--jobs", "1")
 
@@ -243,7 +243,7 @@ def test_ignored_differences_are_synced_unless_they_are_respected(tmp_path: Path
     )
     ignored = [{"kind": "Secret", "name": "db"}, {"group": "apps", "kind": "Deployment"}]
 
-    report = cli.check(cli.write(tmp_path, application("web", *options, ignoreDifferences=ignored) | files))
+    report = cli.check(cli.write(tmp_path, syncing("web", *options, ignoreDifferences=ignored) | files))
 
     assert levels(report) == [("upgrade/regenerated-secret", "warning"), ("upgrade/replicas-conflict", "warning")] * (
         not options
@@ -271,7 +271,7 @@ def test_a_named_deployer_decides_what_only_flux_rejects(tmp_path: Path, deploye
 def test_a_snapshot_loses_what_the_application_prunes(tmp_path: Path, tracked: str, expected: list[str]) -> None:
     live = marked(thing("v1", "Secret", "db", "shop"), {}, {"argocd.argoproj.io/tracking-id": tracked})
     taken = {"snapshot.json": snapshot(thing("v1", "Namespace", "shop"), live)}
-    cli.write(tmp_path, application() | chart(user=runner("Deployment", container=READS_SECRET)) | taken)
+    cli.write(tmp_path, syncing() | chart(user=runner("Deployment", container=READS_SECRET)) | taken)
 
     found = cli.check(tmp_path, "--snapshot", "snapshot.json").of("reference/missing-object")
 

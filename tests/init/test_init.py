@@ -8,7 +8,7 @@ import pytest
 from chartlint.documents.reader import read_one
 from chartlint.init import stanzas
 from tests.support import fleet, flux
-from tests.support.applications import application
+from tests.support.argocd import syncing
 from tests.support.cli import chart, check, commit, run, write
 from tests.support.manual import blocks
 from tests.support.samples import OLD_BUDGET, config_map
@@ -132,8 +132,8 @@ def test_argo_cd_destinations_are_clusters(tmp_path):
     upgrade = flux.made(
         "tuppr.home-operations.com/v1alpha1", "KubernetesUpgrade", "a", "", spec={"kubernetes": {"version": "v1.33.4"}}
     )
-    edge = application("edge", destination={"name": "far", "namespace": "shop"})
-    commit(tmp_path, application() | edge | {"web/a.yaml": config_map(a="b"), "edge/a.yaml": upgrade})
+    edge = syncing("edge", destination={"name": "far", "namespace": "shop"})
+    commit(tmp_path, syncing() | edge | {"web/a.yaml": config_map(a="b"), "edge/a.yaml": upgrade})
 
     printed, config = init(tmp_path)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import cli, pages
-from tests.support.applications import application, marks, runner
+from tests.support.argocd import marks, runner, syncing
 from tests.support.changes import manifest, only_if
 from tests.support.control_plane import ControlPlane
 
@@ -30,7 +30,7 @@ class Sync:
     def predict(self, template: str, *options: str) -> cli.Report:
         """Compares with the template of the call before."""
         base = ("--base", "HEAD") if (self.root / ".git").exists() else ()
-        cli.write(self.root, application("web", *options) | cli.chart({"templates/a.yaml": template}, "web"))
+        cli.write(self.root, syncing("web", *options) | cli.chart({"templates/a.yaml": template}, "web"))
         report = cli.check(self.root, "--kube-version", self._version, "--jobs", "1", *base)
         cli.commit(self.root)
         return report

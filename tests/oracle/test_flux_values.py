@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from chartlint.flux.values import breaks_at_comma, target_path, target_value, with_value
+from chartlint.model.values import breaks_at_comma, target_path, target_value, with_value
 from tests.support import cli
 
 

@@ -7,8 +7,10 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from chartlint.argocd.application import FINALIZER
 from chartlint.documents.reader import read_all
 from tests.support import cli
+from tests.support.changes import manifest
 
 URL = "https://git.example.com/acme/deploy.git"
 HERE = {"server": "https://kubernetes.default.svc", "namespace": "shop"}
@@ -21,6 +23,7 @@ data:
   values: {{ toJson .Values | quote }}
   count: "{{ .Values.count }}"
 """
+PRUNES = {"automated": {"prune": True}}
 BAD_PORT = "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports:\n    - port: 99999\n"
 
 
@@ -73,3 +76,27 @@ def values_of(root: Path, *args: str) -> dict[str, Any]:
 
 def line_of(root: Path, finding: cli.Entry) -> str:
     return (root / finding.file).read_text().splitlines()[finding.line - 1].strip()
+
+
+def syncing(name: str = "web", *options: str, paths: str = "", finalizer: bool = False, **spec: Any) -> dict[str, str]:
+    """The file of an Application of the directory of its name, or of those in `paths`. By default it prunes."""
+    sources = list(map(source, (paths or name).split()))
+    text = application(name, *sources, **{"syncPolicy": PRUNES | {"syncOptions": options}} | spec)
+    return {f"apps/{name}.yaml": text.replace("metadata:", f"metadata:\n  finalizers: [{FINALIZER * finalizer}]", 1)}
+
+
+def marks(**annotations: str) -> str:
+    """`sync_wave="1"` stands for `argocd.argoproj.io/sync-wave: "1"`."""
+    named = {f"argocd.argoproj.io/{key.replace('_', '-')}": value for key, value in annotations.items()}
+    return f"annotations: {json.dumps(named)}"
+
+
+def runner(kind: str, metadata: str = "", image: str = "a", spec: str = "", container: str = "") -> str:
+    """A Job or a Deployment named after its kind. `spec` and `container` are more fields of its Pods."""
+    policy = "restartPolicy: Never, " * (kind == "Job")
+    own = f"{policy}containers: [{{name: a, image: {image}, {container}}}], {spec}"
+    pod = f"{{metadata: {{labels: {{a: b}}}}, spec: {{{own}}}}}"
+    if kind == "Job":
+        return manifest(kind, "job", metadata, f"spec: {{template: {pod}}}", "batch/v1")
+    rest = f"spec:\n  replicas: 2\n  selector: {{matchLabels: {{a: b}}}}\n  template: {pod}"
+    return manifest(kind, "deployment", metadata, rest, "apps/v1")

@@ -8,7 +8,6 @@ from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, title_of
-from chartlint.flux.values import breaks_at_comma
 from chartlint.flux.variables import DataEntry, entries_of, may_gain_entries, variable_holders
 from chartlint.kube.references import ObjectReference
 from chartlint.model.cluster import Cluster, Scope, is_certainly_absent
@@ -19,6 +18,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown
+from chartlint.model.values import breaks_at_comma
 
 
 @object_rule(

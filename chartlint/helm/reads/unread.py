@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.reads.analysis import templates_in, usage_of
@@ -17,6 +16,7 @@ from chartlint.helm.request import RenderRequest
 from chartlint.model.data import KeyPath, children, dig, has
 from chartlint.model.release import UnreadValue
 from chartlint.model.unknown import is_unknown
+from chartlint.model.values import merged
 from chartlint.system.cache import Cache
 
 _REQUIRED = re.compile(r'"required"\s*:\s*\[([^\]]*)\]')

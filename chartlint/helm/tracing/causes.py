@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from chartlint.flux.values import target_path
 from chartlint.helm.chart import Keys
 from chartlint.helm.renderer import Renderer
 from chartlint.helm.request import RenderRequest
@@ -16,6 +15,7 @@ from chartlint.helm.tracing.tracer import Tracer
 from chartlint.model.data import KeyPath, dig, leaves
 from chartlint.model.pointer import BrokenOutput, ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.model.values import target_path
 from chartlint.template.actions import (
     fields_named,
     is_only_a_test,

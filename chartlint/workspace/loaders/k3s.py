@@ -11,7 +11,6 @@ from chartlint.deployers.k3s import GROUP
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.references import Reference
-from chartlint.flux.values import target_path
 from chartlint.flux.variables import entries_of
 from chartlint.helm.chart import load_archive
 from chartlint.helm.errors import CannotRenderError
@@ -21,6 +20,7 @@ from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import has_placeholder, is_unknown
+from chartlint.model.values import target_path
 from chartlint.workspace.loaders.declared.chart import ChartSpec, PackagedChart, oci_query
 from chartlint.workspace.loaders.declared.release import DeclaredRelease
 from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, embedded_span

@@ -10,7 +10,6 @@ from chartlint.argocd.application import IN_CLUSTER
 from chartlint.argocd.globs import matches
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
-from chartlint.flux.values import merged
 from chartlint.flux.variables import entries_of
 from chartlint.helm.errors import CannotRenderError
 from chartlint.kube.objects import selector_terms, term_holds
@@ -18,6 +17,7 @@ from chartlint.kustomize.tree import FileTree, directory_of, lies_in, matches_by
 from chartlint.model.data import as_text, dig, leaves, list_at, map_at, text_at
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
+from chartlint.model.values import merged
 from chartlint.workspace.loaders.argocd.repositories import Repositories
 from chartlint.workspace.loaders.argocd.templates import Parameters, Templates
 from chartlint.workspace.loaders.objects import SourceObject

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from chartlint.argocd.globs import matches_path
-from chartlint.flux.values import merged
 from chartlint.helm.errors import CannotRenderError
 from chartlint.helm.remote.query import ChartQuery
 from chartlint.helm.request import RELEASE_NAME, RenderRequest
@@ -17,6 +16,7 @@ from chartlint.model.data import KeyPath, as_text, map_at
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import has_placeholder, is_unknown
+from chartlint.model.values import merged
 from chartlint.workspace.loaders.argocd.source import ApplicationSource
 from chartlint.workspace.loaders.argocd.values import ApplicationValues, values_of
 from chartlint.workspace.loaders.declared.chart import ChartSpec, PackagedChart, ReleaseBuildError

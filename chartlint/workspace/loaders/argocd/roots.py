@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from chartlint.argocd.application import GROUP, IN_CLUSTER
 from chartlint.documents.fragment import fragments_of
-from chartlint.flux.values import with_value
 from chartlint.kustomize.tree import directory_of, join
 from chartlint.model.data import leaves
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unknown import UNKNOWN
+from chartlint.model.values import with_value
 from chartlint.workspace.deployed.listing import parents_of
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.argocd.nested import rendered_by

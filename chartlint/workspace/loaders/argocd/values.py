@@ -9,12 +9,12 @@ from chartlint.argocd.globs import is_glob, matches_path
 from chartlint.documents.fragment import SourceSpan
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
-from chartlint.flux.values import target_path, target_value
 from chartlint.helm.errors import CannotRenderError
 from chartlint.kustomize.tree import Absence, FileTree, join
 from chartlint.model.data import KeyPath, as_text, dig, list_at, map_at, text_at
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.unknown import UNKNOWN, is_unknown, legible
+from chartlint.model.values import target_path, target_value
 from chartlint.workspace.loaders.argocd.repositories import from_root
 from chartlint.workspace.loaders.argocd.source import ApplicationSource
 from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, embedded_span, values_in

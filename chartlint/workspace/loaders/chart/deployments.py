@@ -15,11 +15,11 @@ from chartlint.config.config import Config
 from chartlint.config.values_sets import ValuesSet
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
-from chartlint.flux.values import target_path, target_value, with_value
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
 from chartlint.helm.values import read_values
 from chartlint.model.data import as_text, children, dig, list_at, map_at, text_at
 from chartlint.model.unknown import unknowns_in
+from chartlint.model.values import target_path, target_value, with_value
 from chartlint.system.paths import inside
 from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.loaders.chart.values_files import BESIDE_THE_DEFAULTS, ENVIRONMENTS, configured_variants

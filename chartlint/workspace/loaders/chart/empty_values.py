@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Any
 
-from chartlint.flux.values import with_value
 from chartlint.helm.reads.suggestions import is_subsequence
 from chartlint.helm.tracing.causes import Read, TemplateSite
 from chartlint.model.data import KeyPath, as_text, dig, dotted, has, leaves, map_at
@@ -14,6 +13,7 @@ from chartlint.model.pointer import ChartLine, Field
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.rule import Problem, Rule
 from chartlint.model.unknown import has_placeholder
+from chartlint.model.values import with_value
 from chartlint.template.syntax import Action
 from chartlint.workspace.loaders.rendering import OtherRender, RenderAttempt
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from chartlint.config.values_sets import ValuesSet
 from chartlint.deployers import NAMED
 from chartlint.documents.source import Source
-from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import BadSetError, CannotRenderError, InvalidChartError, dependency_problems_of
 from chartlint.helm.renderer import Renderer
@@ -25,6 +24,7 @@ from chartlint.model.release import BuildError, BuildErrorKind, ChartSource, Rel
 from chartlint.model.rule import Trait
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import has_placeholder
+from chartlint.model.values import merged
 from chartlint.system.cache import digest
 from chartlint.system.paths import inside
 from chartlint.workspace.input import BuildResult, Found, InputKind, Recheck

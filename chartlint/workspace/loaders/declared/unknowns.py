@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from chartlint.flux.values import with_value
 from chartlint.helm.request import RenderRequest
 from chartlint.helm.result import Render
 from chartlint.helm.tracing.causes import Influence, Read
@@ -16,6 +15,7 @@ from chartlint.model.release import BuildError, BuildErrorKind, Release
 from chartlint.model.rule import Problem, Rule, Trait, with_condition
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import unknowns_in
+from chartlint.model.values import with_value
 from chartlint.template.syntax import parse
 from chartlint.workspace.input import Found, Recheck
 from chartlint.workspace.loaders.declared.values import ReleaseValues

@@ -10,13 +10,13 @@ from chartlint.documents.fragment import SourceSpan, fragments_of
 from chartlint.documents.reader import read_all
 from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError
-from chartlint.flux.values import merged, with_value
 from chartlint.helm.values import Layer
 from chartlint.model.data import KeyPath, as_text, has, leaves
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.secrets import conceal
 from chartlint.model.unknown import is_unknown
+from chartlint.model.values import merged, with_value
 from chartlint.workspace.loaders.objects import SourceObject
 
 _ANCHOR = re.compile(r"(?:^|[\s\[{,])&[^\s&]")

@@ -11,7 +11,6 @@ from chartlint.documents.source import Source
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import Reference, reference_at
-from chartlint.flux.values import merged
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, NotFoundError
 from chartlint.helm.publisher import Publisher, publisher_of
@@ -26,6 +25,7 @@ from chartlint.model.resource import Resource
 from chartlint.model.semver import is_pinned, parse_range
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import unknowns_in
+from chartlint.model.values import merged
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.declared.chart import ChartSpec, PackagedChart, ReleaseBuildError, chart_in
 from chartlint.workspace.loaders.flux.dependencies import FluxDependencies, as_in_artifact

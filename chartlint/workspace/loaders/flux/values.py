@@ -7,11 +7,11 @@ from chartlint.documents.fragment import fixed_span
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.values import target_path, target_value, with_value
 from chartlint.flux.variables import DataEntry, entries_of, may_gain_entries
 from chartlint.model.data import dig, has, map_at, text_at
 from chartlint.model.resource import Resource
 from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.model.values import target_path, target_value, with_value
 from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, embedded_span
 from chartlint.workspace.loaders.flux.post_build import decrypted
 from chartlint.workspace.loaders.objects import ObjectIndex, SourceObject, span_below

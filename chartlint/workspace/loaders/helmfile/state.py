@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from chartlint.documents.fragment import fragments_of
-from chartlint.flux.values import merged
 from chartlint.kustomize.tree import directory_of, join
 from chartlint.model.data import dig, has, list_at, map_at, text_at
+from chartlint.model.values import merged
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.node import Node
 

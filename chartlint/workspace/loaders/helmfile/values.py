@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from chartlint.flux.values import target_path, target_value
 from chartlint.kustomize.tree import join, matching
 from chartlint.model.data import with_texts
 from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.unknown import UNKNOWN, is_unknown
+from chartlint.model.values import target_path, target_value
 from chartlint.workspace.loaders.declared.chart import UNLESS_WRITTEN
 from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, values_in
 from chartlint.workspace.loaders.helmfile.state import Entry, State

@@ -1,4 +1,4 @@
-"""How helm-controller puts a release's values together."""
+"""How Helm merges values, and how it reads `--set`."""
 
 import re
 from typing import Any
@@ -49,7 +49,7 @@ def target_path(written: str) -> KeyPath:
 
 
 def target_value(content: str, *, literal: bool) -> Any:
-    """What a `targetPath` gets. Content that `--set` would split is not followed."""
+    """What `--set` assigns, or unknown if it would split the content. Quotes make a string, as in Flux."""
     if literal or is_unknown(content):
         return content
     if _is_quoted(content):
