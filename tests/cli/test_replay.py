@@ -31,7 +31,6 @@ spec:
   containers:
     - name: web
       image: {{ .Values.image }}
-      env: [{name: HOST, valueFrom: {configMapKeyRef: {name: db, key: host}}}]
 """
 IGNORED = "# chartlint: ignore skew/removed-api -- it is known\n"
 HELPER = '{{- define "version" }}%s{{ end }}'
@@ -53,15 +52,14 @@ CHARTS: dict[str, list[str | None]] = {
     ".chartlint.yaml": [None, "rules: {skew/removed-api: note}"],
 }
 FLEET: dict[str, list[str | None]] = {
-    "charts/db/templates/map.yaml": [
-        config_map("db", host="a"),
-        config_map("db", hast="a"),
-    ],  # another release needs it
-    "charts/web/templates/pod.yaml": [POD, POD.replace("key: host", "key: port")],
+    # A finding about one release comes from the other's chart.
+    "charts/db/templates/map.yaml": [config_map(name, host="db") for name in ("db", "web")],
+    "charts/web/templates/map.yaml": [config_map(name, host="web") for name in ("web", "db")],
+    "charts/web/templates/pod.yaml": [POD, POD.replace("- name: web", "- name: Web")],
     "base/web.yaml": [flux.release(values={"image": image}) for image in ("${IMAGE}", "Web!", "${OTHER}")],
     "base/db.yaml": [flux.release("db", chart={"chart": f"./charts/{name}"}) for name in ("db", "bd")],
-    "apps/prod/more.yaml": [flux.config_map("more"), flux.config_map("db"), flux.OLD_BUDGET],
-    "apps/test/more.yaml": [flux.config_map("more"), flux.config_map("db"), flux.OLD_BUDGET, None],
+    "apps/prod/more.yaml": [flux.config_map("more"), flux.config_map("web"), flux.OLD_BUDGET],
+    "apps/test/more.yaml": [flux.config_map("more"), flux.config_map("web"), flux.OLD_BUDGET, None],
     "clusters/prod/vars.yaml": [flux.config_map("vars", "flux-system", IMAGE=image) for image in ("web", "We!")],
     "clusters/test/vars.yaml": [flux.config_map("vars", "flux-system", IMAGE=image) for image in ("web", "We!")],
     "apps/test/unlisted.yaml": [flux.config_map("unlisted"), ""],
@@ -118,7 +116,7 @@ def test_any_sequence_of_edits_gives_the_uncached_report(
     arguments = (*CHECK, "--base=HEAD") if seed % 4 == 3 else CHECK
 
     for step, name in enumerate(chance.sample(sorted(contents), len(contents))):
-        names = [name, *chance.sample(sorted(contents), chance.random() < 0.3)]
+        names = [name, *chance.sample(sorted(contents), chance.random() < 0.2)]
         edits = {name: chance.choice([text for text in contents[name] if text != files[name]]) for name in names}
         edit_in_place(tmp_path, edits)
         if chance.random() < 0.2:
@@ -126,10 +124,12 @@ def test_any_sequence_of_edits_gives_the_uncached_report(
         reports.append(run(tmp_path, *arguments))
         # Another command line shares only the renders, which are cached by their content.
         assert reports[-1] == run(tmp_path, *arguments, f"--timeout={100 + step}"), edits
-        # An error often hides what a later edit does, so half of them are undone.
-        undone = {name: contents[name][0] for name in edits if chance.random() < 0.5}
-        edit_in_place(tmp_path, undone)
-        files |= edits | undone
+        # An error often hides what a later edit does, so most edits are undone.
+        if chance.random() < 0.8:
+            edit_in_place(tmp_path, {name: files[name] for name in edits})
+            run(tmp_path, *arguments)
+        else:
+            files |= edits
 
     assert run(tmp_path, *arguments) == repeated(tmp_path, *arguments) == run(tmp_path, *arguments, "--no-cache")
     assert len(set(reports)) > len(reports) / 3
@@ -161,6 +161,16 @@ def test_an_edit_runs_only_the_tasks_that_it_can_reach(
     write(tmp_path, {edited: contents[edited][1]})
 
     assert set(json.loads(run(tmp_path, *CHECK).stdout)["failures"]) == reused
+
+
+def test_an_edit_to_one_release_changes_the_findings_of_another(tmp_path: Path) -> None:
+    fleet(tmp_path)
+    commit(tmp_path, {name: choices[0] for name, choices in FLEET.items()})
+    assert check(tmp_path).brief == []
+
+    write(tmp_path, {"charts/db/templates/map.yaml": config_map("web", host="db")})
+
+    assert ("upgrade/two-owners", "error", "charts/web/templates/map.yaml:4") in check(tmp_path).brief
 
 
 @pytest.fixture
