@@ -141,8 +141,7 @@ def _add_text(values: ReleaseValues, text: str, holder: SourceObject, at: KeyPat
     elif is_secret or is_unknown(text) or has_placeholder(text) or not cause:
         values.hide(str(holder.resource) if is_secret else "its valuesContent")
     else:
-        failure = BuildError(BuildErrorKind.BUILD, f"its valuesContent {cause}", (holder.span(at).location,))
-        values.error = values.error or failure
+        values.fail(BuildError(BuildErrorKind.BUILD, f"its valuesContent {cause}", (holder.span(at).location,)))
 
 
 def _assigned(value: Any) -> Any:

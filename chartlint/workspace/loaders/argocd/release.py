@@ -75,8 +75,10 @@ class ApplicationRelease(DeclaredRelease):
     def _package(self) -> PackagedChart:
         if not self.source.chart_name:
             self.source.files()
-        if self.values.errors and (self.source.chart_name or self.chart.local_path):
-            raise ReleaseBuildError(self.values.errors[0])
+            if not self.chart.local_path:  # that it is missing says more than that its values files are
+                return self.chart.package(self.tools.resolver, self.files)
+        if self.values.error:
+            raise ReleaseBuildError(self.values.error)
         self._check_name()
         if self._helm.get("kubeVersion") or self._helm.get("apiVersions"):
             raise CannotRenderError("it is rendered for a kubeVersion or apiVersions of its own")

@@ -17,7 +17,7 @@ from chartlint.model.unknown import UNKNOWN, is_unknown, legible
 from chartlint.model.values import target_path, target_value
 from chartlint.workspace.loaders.argocd.repositories import from_root
 from chartlint.workspace.loaders.argocd.source import ApplicationSource
-from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, embedded_span, values_in
+from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, embedded_span
 
 _BARE_COMMA = re.compile(r"(?<!\\),")
 _TYPES: dict[str, tuple[type, str]] = {
@@ -29,7 +29,6 @@ _TYPES: dict[str, tuple[type, str]] = {
 
 @dataclass
 class ApplicationValues(ReleaseValues):
-    errors: list[BuildError] = field(default_factory=list)
     files: set[str] = field(default_factory=set)  # those that it names in the repository, missing ones too
     globs: list[str] = field(default_factory=list)
     packaged: list[tuple[KeyPath, str]] = field(default_factory=list)  # the values files within a remote chart
@@ -173,14 +172,8 @@ class _Reader:
             absence = Absence("is a directory") if tree.is_directory(path) else tree.absence(path)
             self._missing(key, f"its values file {name} {absence.reason}", absence)
             return
-        found = values_in(tree.source(path), self.source.holder, tree.files[path])
-        if isinstance(found, BuildError):
-            self.values.errors.append(found)
-        elif found is None:
-            self.values.hide(name)
-        else:
-            for origin in found:
-                self.values.add(origin)
+        for origin in self.values.read(tree.source(path), self.source.holder, tree.files[path], name):
+            self.values.add(origin)
 
     def _missing(self, key: KeyPath, message: str, absence: Absence) -> None:
         if not absence.is_certain:
@@ -189,7 +182,7 @@ class _Reader:
             self._fail(BuildErrorKind.MISSING_PATH, key, message)
 
     def _fail(self, kind: BuildErrorKind, key: KeyPath, message: str) -> None:
-        self.values.errors.append(BuildError(kind, message, (self.source.span(key).location,)))
+        self.values.fail(BuildError(kind, message, (self.source.span(key).location,)))
 
 
 def _as_parameter(text: str, *, is_string: bool) -> object:

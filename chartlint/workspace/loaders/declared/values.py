@@ -69,6 +69,18 @@ class ReleaseValues:
         self.origins.append(origin)
         self.data = merged(self.data, origin.data)
 
+    def read(self, source: Source, holder: SourceObject, file: str, name: str) -> list[ValuesOrigin]:
+        """The documents of a values file, to be added. If it has none to give, this records why."""
+        found = _values_in(source, holder, file)
+        if found is None:
+            self.hide(name)
+        elif isinstance(found, BuildError):
+            self.fail(found)
+        return found if isinstance(found, list) else []
+
+    def fail(self, error: BuildError) -> None:
+        self.error = self.error or error
+
     def assign(self, path: KeyPath, value: Any, holder: SourceObject, at: KeyPath, *, is_secret: bool = False) -> None:
         """As `--set` does, which can change one item of a list. `at` is the field of `holder` that asks for it."""
         self.origins.append(ValuesOrigin(with_value({}, path, value), partial(_span_at, holder, at), holder, is_secret))
@@ -80,7 +92,7 @@ class ReleaseValues:
         self._below_hidden = len(self.origins)
 
 
-def values_in(source: Source, holder: SourceObject, file: str) -> list[ValuesOrigin] | BuildError | None:
+def _values_in(source: Source, holder: SourceObject, file: str) -> list[ValuesOrigin] | BuildError | None:
     """The documents of a values file, or why Helm rejects it. None if they cannot be known."""
     try:
         documents = source.documents or read_all(source.text)

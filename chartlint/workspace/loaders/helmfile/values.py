@@ -11,7 +11,7 @@ from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.unknown import UNKNOWN, is_unknown
 from chartlint.model.values import target_path, target_value
 from chartlint.workspace.loaders.declared.chart import UNLESS_WRITTEN
-from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, values_in
+from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin
 from chartlint.workspace.loaders.helmfile.state import Entry, State
 from chartlint.workspace.loaders.node import Node
 from chartlint.workspace.loaders.objects import DerivedObject
@@ -60,15 +60,11 @@ class HelmfileValues:
 
     def _add_file(self, file: str) -> None:
         source = self.state.files.source(file)
-        is_template = file.endswith(".gotmpl") and "{{" in source.text
-        found = None if is_template else values_in(source, self.holder, file)
-        if found is None:
+        if file.endswith(".gotmpl") and "{{" in source.text:
             self.values.hide(source.file)
-        elif isinstance(found, BuildError):
-            self.values.error = self.values.error or found
-        else:
-            for origin in found:
-                self.values.add(replace(origin, data=with_texts(origin.data, _resolved)))
+            return
+        for origin in self.values.read(source, self.holder, file, source.file):
+            self.values.add(replace(origin, data=with_texts(origin.data, _resolved)))
 
     def _missing(self, node: Node, written: str, path: str) -> None:
         files = self.state.files
@@ -77,8 +73,7 @@ class HelmfileValues:
             self.values.hide(written)
         elif handler == "Error":
             message, at = f"its values file {written} does not exist", node.span(()).location
-            error = BuildError(BuildErrorKind.MISSING_PATH, message, (at,), condition=UNLESS_WRITTEN)
-            self.values.error = self.values.error or error
+            self.values.fail(BuildError(BuildErrorKind.MISSING_PATH, message, (at,), condition=UNLESS_WRITTEN))
 
     def _assign(self, node: Node, key: str, index: int) -> None:
         value: Any

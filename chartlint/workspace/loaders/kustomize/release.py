@@ -27,7 +27,7 @@ from chartlint.workspace.loaders.declared.chart import (
     chart_in,
 )
 from chartlint.workspace.loaders.declared.release import DeclaredRelease, PostRenderer
-from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin, values_in
+from chartlint.workspace.loaders.declared.values import ReleaseValues, ValuesOrigin
 from chartlint.workspace.loaders.flux.post_build import without_variables
 from chartlint.workspace.loaders.kustomize.post_render import Kustomized
 from chartlint.workspace.loaders.objects import DerivedObject, SourceObject, span_below
@@ -144,19 +144,13 @@ class KustomizeRelease(DeclaredRelease):
         written = text_at(self._settings, *key)
         path = join(self.planned.directory, written)
         if path in self._tree.files:
-            found = values_in(self._tree.source(path), self.entry, self._tree.files[path])
+            for origin in values.read(self._tree.source(path), self.entry, self._tree.files[path], written):
+                _patch(values, origin) if deletes_nulls else values.add(origin)
         elif is_remote(written) or not self._tree.absence(path).is_certain or self._is_in_remote_chart(path):
-            found = None
+            values.hide(written)
         else:
             message, sites = f"its values file {written} does not exist", (self.chart.location(key),)
-            found = BuildError(BuildErrorKind.MISSING_PATH, message, sites, condition=self._if(UNLESS_WRITTEN))
-        if found is None:
-            values.hide(written)
-        elif isinstance(found, BuildError):
-            values.error = values.error or found
-        else:
-            for origin in found:
-                _patch(values, origin) if deletes_nulls else values.add(origin)
+            values.fail(BuildError(BuildErrorKind.MISSING_PATH, message, sites, condition=self._if(UNLESS_WRITTEN)))
 
     def _is_in_remote_chart(self, path: str) -> bool:
         return not self.chart.tree and path.startswith(f"{self.planned.home}/")
