@@ -28,7 +28,6 @@ _NO_VERSION_WORDS = {"api", "kube", "kubernetes", "secret", "name"}  # apiVersio
 
 @dataclass(frozen=True)
 class VersionInput:
-    key: str  # identifies it in another run
     name: str
     at: Pointer | None = None
     override_sets: tuple[RenderOverrides, ...] = ()  # the larger change first; a chart may accept only the smaller
@@ -36,28 +35,24 @@ class VersionInput:
 
 
 # The same render again, which shows what is random.
-EVERY_RENDER = VersionInput("random", "every upgrade", None, (RenderOverrides(),), at_every_upgrade=True)
-_CONTENT = VersionInput("hash", "the content that it hashes")
-_TIME = VersionInput("now", "the time", at_every_upgrade=True)
+EVERY_RENDER = VersionInput("every upgrade", None, (RenderOverrides(),), at_every_upgrade=True)
+_CONTENT = VersionInput("the content that it hashes")
+_TIME = VersionInput("the time", at_every_upgrade=True)
 
 
 def version_inputs(release: Release) -> Iterator[VersionInput]:
     steps = (_raise_all_numbers, _raise_last_number)
     chart_steps = tuple(RenderOverrides(chart_version=step) for step in steps)
-    yield VersionInput("Chart.Version", "the chart version", ChartField(("version",)), chart_steps)
+    yield VersionInput("the chart version", ChartField(("version",)), chart_steps)
     at = ChartField(("appVersion",)) if "appVersion" in release.metadata else None
-    yield VersionInput(
-        "Chart.AppVersion", "the appVersion", at, tuple(RenderOverrides(app_version=step) for step in steps)
-    )
-    yield VersionInput(
-        "Release.Revision", "the release revision", None, (RenderOverrides(revision=2),), at_every_upgrade=True
-    )
+    yield VersionInput("the appVersion", at, tuple(RenderOverrides(app_version=step) for step in steps))
+    yield VersionInput("the release revision", None, (RenderOverrides(revision=2),), at_every_upgrade=True)
     image_tags = _image_tags(release)
     for path, value in leaves(release.values):
         text = "" if isinstance(value, bool) or not isinstance(path[-1] if path else 0, str) else as_text(value)
         if text and (_names_a_version(path) or _has_image_tag(text, image_tags)):
             override_sets = tuple(RenderOverrides(values={path: _stepped(value, step)}) for step in steps)
-            yield VersionInput(dotted(path), f"the value {dotted(path)}", Value(path), override_sets)
+            yield VersionInput(f"the value {dotted(path)}", Value(path), override_sets)
 
 
 def unset_version_inputs(release: Release, resources: Sequence[Resource]) -> Iterator[VersionInput]:
@@ -67,9 +62,7 @@ def unset_version_inputs(release: Release, resources: Sequence[Resource]) -> Ite
         holder = dig(release.values, *path[:-1])
         if _names_a_version(path) and isinstance(holder, dict) and holder.get(path[-1]) in (None, ""):
             at = Value(path) if path[-1] in holder else None
-            yield VersionInput(
-                dotted(path), f"the value {dotted(path)}", at, (RenderOverrides(values={path: "9.9.9"}),)
-            )
+            yield VersionInput(f"the value {dotted(path)}", at, (RenderOverrides(values={path: "9.9.9"}),))
 
 
 def all_at_once(inputs: Iterable[VersionInput]) -> RenderOverrides:
@@ -132,7 +125,7 @@ def moving_names(
 
 def name_problem(resource: Resource, cause: VersionInput, level: Level, message: str, advice: str) -> Problem:
     related = ((cause.at, "the name depends on this"),) if cause.at else ()
-    key = f"{resource.kind} {cause.key}"
+    key = resource.kind  # the name moves, and so may its cause, as when a tag replaces the appVersion
     return Problem(level, message, Field(resource, NAME), f"changes with {cause.name}", related, help=advice, key=key)
 
 
