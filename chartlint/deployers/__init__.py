@@ -110,6 +110,8 @@ def upgrades_crds(release: Release, cluster: Cluster) -> Answer:
 
 
 def takes_ownership(release: Release, cluster: Cluster, operation: Operation) -> Answer:
+    if deployer_of(release).syncs_charts:  # only Helm checks the owner of an object
+        return Answer.YES
     return agreed(behavior.takes_ownership.get(operation, False) for behavior in behaviors_of(release, cluster))
 
 

@@ -175,3 +175,14 @@ def test_an_object_that_moves_between_a_chart_and_the_rest_is_not_pruned(into_ch
     cli.write(tmp_path, after)
 
     assert cli.check(tmp_path, "--base", "HEAD").findings == []
+
+
+def test_a_plain_copy_of_its_object_is_not_a_failed_helm_install(tmp_path):
+    shared = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shared, namespace: shop}\ndata: {a: %s}\n"
+    chart = cli.chart({"templates/shared.yaml": shared % "chart"}, at="app/charts/web")
+    plain = {"plain/kustomization.yaml": "resources: [shared.yaml]", "plain/shared.yaml": shared % "plain"}
+    cli.commit(tmp_path, chart | plain | {"app/kustomization.yaml": ENTRY})
+
+    (finding,) = cli.check(tmp_path).of("upgrade/two-owners")
+
+    assert finding.message.endswith("so each overwrites the other's version")
