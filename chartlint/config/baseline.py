@@ -29,14 +29,14 @@ class BaselineEntry:
     level: Level
     message: str  # for people; it is never compared
     digest: str  # of the key in the finding's identity
-    releases: tuple[str, ...]  # the HelmReleases in which it holds
+    releases: tuple[str, ...]  # the declared releases in which it holds, such as HelmReleases
     explored: bool = False  # it takes `--explore` to find it
 
     @classmethod
     def of(cls, finding: Finding) -> "BaselineEntry":
         rule, file, key = finding.identity
         digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
-        releases = tuple(sorted(label for label in finding.releases if label.startswith("HelmRelease ")))
+        releases = tuple(sorted(finding.declarations))
         return cls(file, rule, finding.about, finding.level, finding.message, digest, releases, bool(finding.sets))
 
 

@@ -40,7 +40,8 @@ def updated(
 ) -> Baseline:
     """Keeps the entries that this run could not check, so that a partial or offline run loses none."""
     now = [BaselineEntry.of(finding) for finding in (*report.findings, *report.suppressed)]
-    pairs = _pairs(now, baseline.entries, report, is_reworded=baseline.writer != __version__)
+    is_reworded = baseline.writer != __version__
+    pairs = _pairs(now, baseline.entries, report, is_reworded=is_reworded)
     found = set(pairs.values())
     unchecked = [
         entry
@@ -51,7 +52,8 @@ def updated(
     for index, entry in enumerate(now[: len(report.findings)]):
         old = baseline.entries[pairs[index]] if index in pairs else None
         if old and not accept_new:
-            entries.append(replace(entry, level=old.level, releases=old.releases))
+            releases = _accepted_releases(entry, old, is_reworded=is_reworded)
+            entries.append(replace(entry, level=old.level, releases=releases))
         elif old and entry.rule not in report.coverage.get(entry.file, ()):
             entries.append(replace(entry, releases=tuple(sorted({*old.releases, *entry.releases}))))
         elif accept_new:
@@ -107,7 +109,7 @@ def _without_accepted(
     pairs = _pairs(now, entries, report, is_reworded=is_reworded)
     new, accepted = list[Finding](), list[Finding]()
     for index, finding in enumerate(report.findings, len(report.suppressed)):
-        if index in pairs and _is_no_worse(now[index], entries[pairs[index]]):
+        if index in pairs and _is_no_worse(now[index], entries[pairs[index]], is_reworded=is_reworded):
             accepted.append(replace(finding, suppression=Suppression(kind)))
         else:
             new.append(finding)
@@ -152,8 +154,14 @@ def _without_name(about: str) -> tuple[str, ...]:
     return tuple(words[::2])
 
 
-def _is_no_worse(now: BaselineEntry, before: BaselineEntry) -> bool:
-    return before.level.reaches(now.level) and set(now.releases) <= set(before.releases)
+def _is_no_worse(now: BaselineEntry, before: BaselineEntry, *, is_reworded: bool) -> bool:
+    accepted = _accepted_releases(now, before, is_reworded=is_reworded)
+    return before.level.reaches(now.level) and set(now.releases) <= set(accepted)
+
+
+def _accepted_releases(now: BaselineEntry, before: BaselineEntry, *, is_reworded: bool) -> tuple[str, ...]:
+    """An earlier chartlint may have taken a chart for a standalone one, because it did not know its deployer."""
+    return now.releases if is_reworded and not before.releases else before.releases
 
 
 def _is_fixed(entry: BaselineEntry, report: Report, selects: Selects) -> bool:

@@ -35,6 +35,7 @@ def findings_of(
     # Tracing renders the chart again, so all pointers are traced in one call.
     pointers = [pointer for problem in problems for pointer in (*pointers_of(problem), *_anchors_of(problem.fix))]
     traces = iter(_locate(pointers, built, cluster))
+    declaration = release.declaration if deployer_of(release).installs_charts else None
     findings = []
     for rule, unmasked in found:
         masked = redactor.problem(unmasked)
@@ -61,6 +62,7 @@ def findings_of(
             releases=(legible(release.label),),
             about=without_changing_numbers(redactor.text(_about(problem.at))),
             key=problem.key or redactor.text(_reference_key(problem.at)),
+            declarations=(legible(title_of(declaration)),) if declaration else (),
             statement=masked.key or masked.message,
             subjects=subjects,
             cause=_cause_of(problem, subjects, trace, release),

@@ -108,10 +108,15 @@ def _across_targets(found: Mapping[Target, Iterable[Finding]]) -> tuple[Finding,
 def _on_targets(group: list[tuple[Finding, Target]]) -> Finding:
     findings = [finding for finding, _ in group]
     worst = min(findings, key=lambda finding: list(Level).index(finding.level))
+    targets = tuple((target, finding.level) for finding, target in group)
+    return replace(_with_releases_of(worst, findings), targets=targets)
+
+
+def _with_releases_of(finding: Finding, group: Sequence[Finding]) -> Finding:
     return replace(
-        worst,
-        releases=tuple(dict.fromkeys(label for finding in findings for label in finding.releases)),
-        targets=tuple((target, finding.level) for finding, target in group),
+        finding,
+        releases=tuple(dict.fromkeys(label for other in group for label in other.releases)),
+        declarations=tuple(dict.fromkeys(title for other in group for title in other.declarations)),
     )
 
 
@@ -128,12 +133,12 @@ def _across_renders(results: Sequence[TaskResult], has_many_clusters: bool) -> I
             groups.setdefault((key, seen[key]), []).append((finding, result))
     for group in groups.values():
         first = min(group, key=lambda pair: bool(pair[1].variant))[0]
-        releases = tuple(dict.fromkeys(label for finding, _ in group for label in finding.releases))
+        first = _with_releases_of(first, [finding for finding, _ in group])
         variants = list(dict.fromkeys(result.variant for _, result in group))
         clusters = sorted({result.cluster for _, result in group} - {""})
         message = first.message + ("" if "" in variants else f" (with {_some(variants)})")
         message += f" (in {_some(clusters)})" if clusters and has_many_clusters else ""
-        yield replace(first, message=message, releases=releases, clusters=tuple(clusters))
+        yield replace(first, message=message, clusters=tuple(clusters))
 
 
 def _without_repeats(results: Sequence[TaskResult]) -> Iterator[TaskResult]:

@@ -74,6 +74,7 @@ class Finding:
     # For comparing runs; see `identity`. Secrets are masked in both.
     about: str = field(default="", compare=False)  # the object and the field, without changing numbers
     key: str = field(default="", compare=False)  # as in `Problem`
+    declarations: tuple[str, ...] = field(default=(), compare=False)  # of its releases, such as HelmReleases
     # For showing one run without repeats.
     statement: str = field(default="", compare=False)  # equal if two renders find the same problem on a line
     subjects: tuple[str, ...] = field(default=(), compare=False)  # the release and the object, if the message has them

@@ -2,7 +2,9 @@
 
 import json
 
-from tests.support import cli, flux
+import pytest
+
+from tests.support import argocd, cli, flux
 from tests.support.samples import BUDGET, OLD_BUDGET, old_apis
 
 BASELINE = ".chartlint-baseline.json"
@@ -35,6 +37,48 @@ def test_a_finding_that_gets_worse_or_spreads_is_new(repo):
 
     accept(repo)
     assert repo.write({"apps/b.yaml": flux.release("b", "other")}).check().of("skew/removed-api")
+
+
+def test_a_finding_that_spreads_to_another_application_is_new(repo):
+    def application(name):
+        return {f"apps/{name}.yaml": argocd.application(name, argocd.source("web"))}
+
+    budget = {"templates/pdb.yaml": OLD_BUDGET.replace("name: web", "name: {{ .Release.Name }}")}
+    argocd.repository(repo.root, cli.chart(budget, at="web") | application("a"))
+    only_new = ("--base", "HEAD", "--only-new")
+    assert repo.check(*only_new).findings == []
+
+    assert old_apis(repo.write(application("b")).check(*only_new)) == ["web/templates/pdb.yaml:1"]
+
+
+def test_an_entry_from_before_the_deployer_was_known_stays_accepted(repo):
+    accept(repo.write(cli.chart({"templates/pdb.yaml": OLD_BUDGET}, at="web")))
+    old = json.loads((repo.root / BASELINE).read_text()) | {"chartlint": "0.1.0"}
+    application = argocd.application("web", argocd.source("web"))
+    argocd.repository(repo.root, {BASELINE: json.dumps(old), "app.yaml": application})
+    assert repo.check().summary.in_baseline == 1
+
+    accept(repo, "--prune")
+
+    assert json.loads((repo.root / BASELINE).read_text())["findings"][0]["releases"] == ["Application argocd/web"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "kind", "annotations"),
+    [
+        ("keep/moving-name", "Secret", "{helm.sh/resource-policy: keep}"),
+        ("upgrade/moving-name", "Namespace", "{}"),
+    ],
+)
+def test_a_moving_name_is_not_new_when_its_cause_changes(repo, rule, kind, annotations):
+    name = "v{{ .Values.tag | default .Chart.AppVersion }}"
+    template = f"apiVersion: v1\nkind: {kind}\nmetadata:\n  name: {name}\n  annotations: {annotations}\n"
+    chart = 'apiVersion: v2\nname: web\nversion: 1.0.0\nappVersion: "1"\n'
+    cli.commit(repo.root, {"Chart.yaml": chart, "templates/a.yaml": template})
+
+    report = repo.write({"values.yaml": 'tag: "2"'}).check("--base", "HEAD", "--only-new", "--select", rule)
+
+    assert (report.findings, repo.fixed, report.summary.in_base) == ([], [], 1)
 
 
 def test_an_entry_counts_as_fixed_only_after_its_rule_ran(repo):
