@@ -14,12 +14,12 @@ from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
+from chartlint.model.wording import MOST_NAMED, first_few
 
 ANNOTATION = RESOURCE_POLICY
 POLICY = ("metadata", "annotations", ANNOTATION)
 _ROLLBACK_BUG = "rollback-fails-on-kept-object"
 _AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
-_MOST_NAMED = 3
 KEEP_FIRST = f"first deploy `{ANNOTATION}: keep` on the objects that must stay"
 
 
@@ -121,9 +121,8 @@ def which_deletes(lost: list[Resource], release: Release) -> str:
         return ", which deletes any PVC, CRD or Namespace that the chart does not keep"
     if len(lost) == 1:
         return f", which deletes {lost[0]} with {loss_with(lost[0])}"
-    more = f" and {len(lost) - _MOST_NAMED} more" if len(lost) > _MOST_NAMED else ""
-    return f", which deletes {', '.join(map(str, lost[:_MOST_NAMED]))}{more} with their contents" if lost else ""
+    return f", which deletes {first_few(list(map(str, lost)))} with their contents" if lost else ""
 
 
 def deletions(lost: list[Resource]) -> tuple[tuple[Pointer, str], ...]:
-    return tuple((Field(resource), "it was deployed without keep") for resource in lost[:_MOST_NAMED])
+    return tuple((Field(resource), "it was deployed without keep") for resource in lost[:MOST_NAMED])

@@ -10,7 +10,8 @@ from chartlint.ci.renderers import supply_for_hook
 from chartlint.cli.check import check
 from chartlint.model.errors import ChartlintError
 from chartlint.model.unchecked import UncheckedKind
-from chartlint.report.terminal import counted, printable, some
+from chartlint.model.wording import first_few
+from chartlint.report.terminal import counted, printable
 from chartlint.workspace.git import commit_of, git
 from chartlint.workspace.repository import root_of
 
@@ -35,7 +36,7 @@ def hook(**options: Any) -> int:
     if not base:
         click.echo("this is the first commit, so there is no upgrade to check", err=True)
     if files := _untracked(root):
-        names = printable(some(files))
+        names = printable(first_few(files))
         click.echo(f"{counted(len(files), 'file')} that git does not track may affect the result: {names}", err=True)
     supply_for_hook(offline=options["offline"])
     options["allow_unchecked"] |= {UncheckedKind.NETWORK}  # a commit must work without a network

@@ -8,7 +8,6 @@ import click
 from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.least_privilege import Permissions, least_permissions, least_rules
 from chartlint.analysis.rbac.missing_permissions import asking
-from chartlint.analysis.rbac.wording import some
 from chartlint.cli.options import with_workspace
 from chartlint.cli.output import emit
 from chartlint.deployers import behaviors_of, deployer_of
@@ -20,6 +19,7 @@ from chartlint.kube.rbac.rules import is_open
 from chartlint.model.errors import ChartlintError
 from chartlint.model.secrets import redact
 from chartlint.model.unchecked import Unchecked
+from chartlint.model.wording import some
 from chartlint.report import roles
 from chartlint.report.terminal import printable
 from chartlint.system.parallel import parallel_map

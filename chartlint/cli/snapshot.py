@@ -12,7 +12,8 @@ from chartlint.cli.cluster import CONNECTION_OPTIONS, flux_namespace_option, req
 from chartlint.cli.options import with_all
 from chartlint.documents.limits import MAX_CHARACTERS
 from chartlint.model.errors import ChartlintError
-from chartlint.report.terminal import counted, printable, some
+from chartlint.model.wording import first_few
+from chartlint.report.terminal import counted, printable
 from chartlint.snapshot.file import lines_of
 
 
@@ -45,7 +46,7 @@ def snapshot(
     _write(output, lines)
     for reason in sorted({entry.reason for entry in taken.unread}):
         names = sorted(entry.what for entry in taken.unread if entry.reason == reason)
-        click.echo(printable(f"not read, so it stays unknown: {some(names)}: {reason}"), err=True)
+        click.echo(printable(f"not read, so it stays unknown: {first_few(names)}: {reason}"), err=True)
     content = f"{counted(len(taken.releases), 'release')} and {counted(len(taken.objects), 'object')}"
     click.echo(printable(f"the snapshot holds {content} of Kubernetes {taken.kubernetes}"), err=True)
     return 0

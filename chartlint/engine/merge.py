@@ -8,9 +8,10 @@ from pathlib import Path
 from chartlint.engine.rules import TaskResult
 from chartlint.flux import versions
 from chartlint.kube import apis
-from chartlint.model.finding import MOST_IN_MESSAGE, Finding, Level, Report, in_order
+from chartlint.model.finding import Finding, Level, Report, in_order
 from chartlint.model.target import Target
 from chartlint.model.unchecked import Unchecked, UncheckedKind, grouped
+from chartlint.model.wording import first_few
 from chartlint.workspace.input import InputKind
 
 
@@ -136,8 +137,8 @@ def _across_renders(results: Sequence[TaskResult], has_many_clusters: bool) -> I
         first = _with_releases_of(first, [finding for finding, _ in group])
         variants = list(dict.fromkeys(result.variant for _, result in group))
         clusters = sorted({result.cluster for _, result in group} - {""})
-        message = first.message + ("" if "" in variants else f" (with {_some(variants)})")
-        message += f" (in {_some(clusters)})" if clusters and has_many_clusters else ""
+        message = first.message + ("" if "" in variants else f" (with {first_few(variants)})")
+        message += f" (in {first_few(clusters)})" if clusters and has_many_clusters else ""
         yield replace(first, message=message, clusters=tuple(clusters))
 
 
@@ -158,8 +159,3 @@ def _without_repeats(results: Sequence[TaskResult]) -> Iterator[TaskResult]:
             yield replace(result, findings=new(result, result.findings), suppressed=new(result, result.suppressed))
         else:
             yield result
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_IN_MESSAGE} more" if len(names) > MOST_IN_MESSAGE else ""
-    return ", ".join(names[:MOST_IN_MESSAGE]) + more

@@ -12,7 +12,8 @@ from chartlint.init.survey import Survey, SurveyedCluster
 from chartlint.kube import apis
 from chartlint.model.errors import ChartlintError
 from chartlint.model.semver import parse_version
-from chartlint.report.terminal import counted, printable, some
+from chartlint.model.wording import first_few
+from chartlint.report.terminal import counted, printable
 from chartlint.snapshot.file import read
 
 _HEAD = "# The command line, the pre-commit hook and the Action all read this file.\nversion: 1\n"
@@ -124,7 +125,7 @@ class Draft:
             unknown.append("the standalone charts" if survey.charts else "the manifests")
         if unknown:
             effect = f"1.{apis.newest_minor()} is assumed, and a failure that depends on it is a warning"
-            self._miss("kubernetes", f"the version of Kubernetes for {some(unknown)}", effect)
+            self._miss("kubernetes", f"the version of Kubernetes for {first_few(unknown)}", effect)
 
     def _add_flux(self) -> None:
         """A version that the files show is read at each run, so the config does not repeat it."""
@@ -133,7 +134,7 @@ class Draft:
         elif unknown := [cluster for cluster in self._survey.clusters if cluster.uses_flux and not _flux_of(cluster)]:
             for cluster in unknown:
                 self._section_of(cluster).target["flux"] = _Key(remark='as `flux version` shows it, such as "2.7"')
-            names = some([cluster.name or "the cluster" for cluster in unknown])
+            names = first_few([cluster.name or "the cluster" for cluster in unknown])
             self._miss("flux", f"the version of Flux for {names}", "a failure that depends on it is a warning")
 
     def _add_helm(self) -> None:
@@ -158,7 +159,7 @@ class Draft:
     def _miss(self, program: str, what: str, effect: str) -> None:
         hints = [f"{found.version} in {found.where}" for found in self._survey.mentions if found.program == program]
         self.missing.append(
-            f"{what} ({_FLAGS[program]}). Until it is set, {effect}" + f". It may be {some(hints)}" * bool(hints)
+            f"{what} ({_FLAGS[program]}). Until it is set, {effect}" + f". It may be {first_few(hints)}" * bool(hints)
         )
 
 

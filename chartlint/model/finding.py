@@ -16,7 +16,6 @@ from chartlint.model.unchecked import Unchecked, UncheckedKind
 
 # A line number, a list index, or the version of a chart or an image.
 _CHANGING_NUMBER = re.compile(r"(?<=[a-z]:)\d+\b|(?<=\bline )\d+|(?<=\[)\d+(?=\])|\d+\.\d+\.\d+[\w.+-]*")
-MOST_IN_MESSAGE = 3  # clusters or values files that a message names
 
 
 class Level(StrEnum):

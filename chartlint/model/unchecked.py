@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from chartlint.model.errors import ChartlintError
+from chartlint.model.wording import first_few
 
 _MAX_UNGROUPED = 5
-_MOST_NAMED = 3
 
 
 class UncheckedKind(StrEnum):
@@ -53,8 +53,7 @@ def grouped(entries: Iterable[Unchecked]) -> tuple[Unchecked, ...]:
             groups += alike
             continue
         subjects = tuple(entry.subject for entry in alike)
-        title = f"{', '.join(subjects[:_MOST_NAMED])} and {len(subjects) - _MOST_NAMED} more"
-        groups.append(replace(shared, subject=title, members=subjects))
+        groups.append(replace(shared, subject=first_few(subjects), members=subjects))
     return tuple(sorted(groups))
 
 

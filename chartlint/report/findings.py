@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from chartlint.model.finding import MOST_IN_MESSAGE, Finding, Level, Report, SuppressionKind, in_order
+from chartlint.model.finding import Finding, Level, Report, SuppressionKind, in_order
 from chartlint.model.location import Location
+from chartlint.model.wording import MOST_NAMED
 from chartlint.report import targets
 
 
@@ -99,7 +100,7 @@ def affected(findings: Sequence[Finding]) -> dict[str, list[str]]:
     clusters = sorted({cluster for finding in findings for cluster in finding.clusters})
     releases = list(dict.fromkeys(label for finding in findings for label in finding.releases))
     names = {}
-    if len(clusters) > 1 and not set(clusters) <= set(first.clusters[:MOST_IN_MESSAGE]):
+    if len(clusters) > 1 and not set(clusters) <= set(first.clusters[:MOST_NAMED]):
         names["clusters"] = clusters
     if not all(_is_evident(label, finding, first) for finding in findings for label in finding.releases):
         # A chart that fails anyway needs no values file named.
@@ -117,5 +118,5 @@ def _is_evident(release: str, finding: Finding, first: Finding) -> bool:
     """The message of the group's `first` finding names the release, or the location is inside it."""
     subject, _, values_file = release.partition(" with ")
     if subject in (".", finding.location.file) or finding.location.file.startswith(f"{subject}/"):
-        return not values_file or subject in finding.releases or release in first.releases[:MOST_IN_MESSAGE]
+        return not values_file or subject in finding.releases or release in first.releases[:MOST_NAMED]
     return release == finding.subject or release in first.subjects

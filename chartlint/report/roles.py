@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from chartlint.analysis.rbac.least_privilege import LeastRule
-from chartlint.analysis.rbac.wording import flow, scalar, some
+from chartlint.analysis.rbac.wording import flow, scalar
 from chartlint.kube.rbac.bindings import account_of
 from chartlint.kube.rbac.rules import GROUP
+from chartlint.model.wording import some
 from chartlint.report.terminal import printable
 
 

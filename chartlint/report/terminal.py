@@ -2,9 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 
-_MOST_NAMED = 3
 _UNPRINTABLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}  # escape codes, line breaks, and marks that reorder text
 _RUNNER_COMMAND = re.compile(r"(##(?:vso)?)\[")  # GitHub and Azure obey these anywhere in a line of a log
 
@@ -31,8 +29,3 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def sentences(*parts: str) -> str:
     return " ".join(part[0].upper() + part[1:] + ("" if part[-1] in ".?!" else ".") for part in parts if part)
-
-
-def some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -12,10 +12,11 @@ import click
 from chartlint.model.finding import Level, Report
 from chartlint.model.location import Location
 from chartlint.model.unchecked import Unchecked
+from chartlint.model.wording import first_few
 from chartlint.report import summary, targets, unchecked
 from chartlint.report.findings import Group, affected, groups_of
 from chartlint.report.summary import COLOURS
-from chartlint.report.terminal import counted, printable, some, width
+from chartlint.report.terminal import counted, printable, width
 
 _FRAME = "blue"
 _WIDEST_SNIPPET = 140
@@ -106,7 +107,7 @@ class _Writer:
 
     def _subjects(self, entry: Unchecked) -> str:
         names = list(map(self._named, entry.members))
-        return ", ".join(names) if self.verbose else some(names)
+        return ", ".join(names) if self.verbose else first_few(names)
 
     def _position(self, location: Location) -> str:
         if self.report.is_live:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from chartlint.model.unchecked import Unchecked, ungrouped
-from chartlint.report.terminal import some
+from chartlint.model.wording import first_few
 
 
 def by_reason(entries: Iterable[Unchecked]) -> list[Unchecked]:
@@ -12,7 +12,7 @@ def by_reason(entries: Iterable[Unchecked]) -> list[Unchecked]:
     subjects: dict[Unchecked, list[str]] = {}
     for entry in ungrouped(entries):
         subjects.setdefault(replace(entry, subject=""), []).append(entry.subject)
-    merged = [replace(entry, subject=some(names), members=tuple(names)) for entry, names in subjects.items()]
+    merged = [replace(entry, subject=first_few(names), members=tuple(names)) for entry, names in subjects.items()]
     return sorted(merged, key=lambda entry: (not entry.kind.is_failure, -len(entry.members)))
 
 

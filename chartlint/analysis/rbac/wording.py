@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from chartlint.model.access import Access
+from chartlint.model.wording import some
 
 BOUND_ELSEWHERE = "unless the account is bound elsewhere"
 _VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
@@ -14,14 +15,6 @@ _PLAIN = re.compile(r"(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][a-z0-9./-]*"
 
 def in_order(verbs: Iterable[str]) -> list[str]:
     return sorted(set(verbs), key=lambda verb: (_VERBS.index(verb) if verb in _VERBS else len(_VERBS), verb))
-
-
-def some(items: Iterable[str], most: int = 4, last: str = "and") -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
-    names = list(dict.fromkeys(items))
-    if len(names) > most + 1:
-        return f"{', '.join(names[:most])} and {len(names) - most} more"
-    return f" {last} ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def _by_target(permissions: Iterable[Access]) -> dict[Access, list[str]]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from chartlint.analysis import resource_policy
 from chartlint.analysis.crds.definitions import no_matches
 from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.rbac.wording import some
 from chartlint.kube import immutable
 from chartlint.kube.equality import first_change
 from chartlint.model.cluster import Answer, Cluster
@@ -14,6 +13,7 @@ from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
 from chartlint.model.rule import Problem, rule, with_condition
+from chartlint.model.wording import some
 
 
 @rule("cluster/no-rollback", needs={Requirement.LIVE})

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from chartlint.analysis.rbac.wording import flow, some
+from chartlint.analysis.rbac.wording import flow
 from chartlint.kube import apis
 from chartlint.kube.rbac.index import ROLE_KINDS, rbac_objects_of
 from chartlint.kube.rbac.rules import PolicyRule, is_open, rules_of
@@ -17,6 +17,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.resource import group_of
 from chartlint.model.rule import Problem, rule
+from chartlint.model.wording import some
 
 # Admission and other components check these verbs within a namespace, even for a cluster-scoped resource.
 _SPECIAL_VERBS = {"use", "bind", "escalate", "impersonate", "approve", "sign", "attest", "proxy"}

@@ -7,7 +7,7 @@ from chartlint.analysis.rbac.installer import Installer, installer_of
 from chartlint.analysis.rbac.missing_permissions import BY_AGGREGATION, asking, is_cluster_admin, is_lacking, unheld
 from chartlint.analysis.rbac.pod_permissions import UNDECIDED
 from chartlint.analysis.rbac.role_grants import RoleGrant, role_grants_of
-from chartlint.analysis.rbac.wording import doing, key_of_permissions, rule_to_add, some
+from chartlint.analysis.rbac.wording import doing, key_of_permissions, rule_to_add
 from chartlint.deployers import behaviors_of
 from chartlint.kube.rbac.bindings import Key
 from chartlint.kube.rbac.rules import GROUP
@@ -18,6 +18,7 @@ from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unchecked import Unchecked
+from chartlint.model.wording import some
 
 _MOST_FINDINGS = 3
 

@@ -18,7 +18,6 @@ from chartlint.analysis.rbac.wording import (
     key_of_permissions,
     rejection,
     rule_to_add,
-    some,
 )
 from chartlint.deployers import behaviors_of, deployer_of
 from chartlint.deployers.interface import life_order
@@ -29,6 +28,7 @@ from chartlint.model.pointer import ChartField, Field, Pointer
 from chartlint.model.release import Release, Requirement
 from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.unchecked import Unchecked
+from chartlint.model.wording import some
 
 _MOST_FINDINGS = 4
 _MOST_OBJECTS = 3

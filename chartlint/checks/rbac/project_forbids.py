@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.matching import possible_scopes
-from chartlint.analysis.rbac.wording import some
 from chartlint.argocd.application import Application, is_application
 from chartlint.argocd.project import Project
 from chartlint.deployers import deployer_of
@@ -16,6 +15,7 @@ from chartlint.model.release import Release
 from chartlint.model.resource import Resource
 from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 from chartlint.model.unknown import has_placeholder, unknowns_in
+from chartlint.model.wording import some
 
 
 @rule("rbac/project-forbids", modes=FILES_ONLY, traits=Trait.FIXED_OUTSIDE_CHART)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.rbac.pod_permissions import SYSTEM, bindings_of, is_never_created, title, values_say_it_exists
-from chartlint.analysis.rbac.wording import some
 from chartlint.kube.rbac.index import rbac_objects_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
 from chartlint.model.rule import Problem, Trait, rule
+from chartlint.model.wording import some
 
 
 @rule("rbac/stray-subject", traits=Trait.MISSING_OBJECT)

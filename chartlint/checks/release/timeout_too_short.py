@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from chartlint.analysis.change import allowing_for_hidden_values
-from chartlint.analysis.rbac.wording import some
 from chartlint.flux.durations import as_duration
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import dependencies_of, references_in, title_of
@@ -18,6 +17,7 @@ from chartlint.model.release import Operation, Release
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule, with_condition
 from chartlint.model.unknown import is_unknown
+from chartlint.model.wording import some
 
 _JOBS = ("Job", "CronJob")
 _MOST_NAMED = 3

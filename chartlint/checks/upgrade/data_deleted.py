@@ -7,7 +7,6 @@ from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.dropped_objects import is_kept_too_late, problem_about_dropped
 from chartlint.analysis.matching import identity
 from chartlint.analysis.pruning import Pruned, heirs_of, loss_in, pruned_from, unrendered_beside, user_of
-from chartlint.analysis.rbac.wording import some
 from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
@@ -16,6 +15,7 @@ from chartlint.model.pointer import ChartLine, Field, Pointer
 from chartlint.model.release import Release, Requirement
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.rule import Problem, RuleResults, Trait, rule, with_condition
+from chartlint.model.wording import some
 
 _MOST_RELATED = 4
 

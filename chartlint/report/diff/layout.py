@@ -10,8 +10,9 @@ from typing import TypeVar
 from chartlint.model.data import as_text
 from chartlint.model.diff import Action, Diff, FieldChange, Highlight, Noise, ObjectChange, ReleaseChange, Topic
 from chartlint.model.location import Location
+from chartlint.model.wording import first_few
 from chartlint.report.diff.hunks import label_of
-from chartlint.report.terminal import counted, some
+from chartlint.report.terminal import counted
 
 Item = TypeVar("Item")
 
@@ -49,7 +50,7 @@ class Entry:
         clusters = [cluster for cluster in self.clusters if cluster not in ("", ".")]
         values = [name or "its defaults" for name in self.values] if any(self.values) else []
         count = f"{len(clusters)} clusters: " if len(clusters) > 3 else ""
-        parts = (f"with {some(values)}" if values else "", f"in {count}{some(clusters)}" if clusters else "")
+        parts = (f"with {first_few(values)}" if values else "", f"in {count}{first_few(clusters)}" if clusters else "")
         return " ".join(filter(None, parts))
 
     @property
@@ -100,8 +101,8 @@ class Entry:
         for obj in self.details():
             fields = [entry for entry in obj.fields if obj.kind != "Secret" or not entry.path.startswith("data.")]
             if fields and fields[0].path:
-                by_text.setdefault(some(list(map(_brief, fields))), []).append(str(obj))
-        shown, more = _cut([f"{some(names)}: {text}" for text, names in by_text.items()])
+                by_text.setdefault(first_few(list(map(_brief, fields))), []).append(str(obj))
+        shown, more = _cut([f"{first_few(names)}: {text}" for text, names in by_text.items()])
         yield from (Line("changed", text) for text in (*shown, *more))
 
     def _source_of(self, highlight: Highlight) -> Location | None:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 
 from chartlint.model.diff import Diff
+from chartlint.model.wording import first_few
 from chartlint.report import unchecked
 from chartlint.report.diff import hunks
 from chartlint.report.diff.layout import Entry, entries_of, summary
 from chartlint.report.markdown import escaped
-from chartlint.report.terminal import counted, printable, some
+from chartlint.report.terminal import counted, printable
 
 
 def write(diff: Diff, *, verbose: bool = False) -> str:
@@ -33,7 +34,7 @@ def _entry(entry: Entry, verbose: bool) -> Iterator[str]:
     if objects := entry.details(in_full=verbose):
         text = "\n".join(line for obj in objects for line in hunks.lines_of(obj, in_full=verbose))
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        label = f"{counted(len(objects), 'object')}: {some([str(obj) for obj in objects])}"
+        label = f"{counted(len(objects), 'object')}: {first_few([str(obj) for obj in objects])}"
         yield f"<details><summary><code>{html.escape(printable(label))}</code></summary>"
         yield f"{fence}diff\n{text}\n{fence}"
         yield "</details>"
