@@ -126,7 +126,7 @@ _OPTIONS = [
         multiple=True,
         metavar="URL=DIR",
         callback=_checkouts,
-        help="A local checkout of another repository that a Flux source names. May be repeated.",
+        help="A local checkout of another repository that a source names. May be repeated.",
     ),
     click.option(
         "--base",

@@ -21,7 +21,7 @@ from chartlint.workspace.workspace import Workspace
 @click.option("--charts-only", is_flag=True, help="Leave out the plain objects.")
 @with_workspace
 def render(workspace: Workspace, jobs: int, show_secrets: bool, charts_only: bool) -> int:
-    """Print what the releases and Kustomizations would apply.
+    """Print the objects that would be applied: those of charts, and plain ones.
 
     They render as on the target cluster, which plain `helm template` does not do. Exit 1 if one does not render.
     """

@@ -90,6 +90,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
     skip_crds_advice = "set install.crds and upgrade.crds to Skip"
     skip_crds_at_install_advice = "set install.crds: Skip"
     upgrade_crds_advice = "set upgrade.crds: CreateReplace"
+    post_render_advice = "patch the object in spec.postRenderers"
     reuse_setting = "upgrade.preserveValues"
     remediation: Remediation
 

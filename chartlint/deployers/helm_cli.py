@@ -7,4 +7,6 @@ from chartlint.deployers.interface import Deployer
 
 @dataclass
 class HelmCli(Deployer):
+    post_render_advice = "patch the object with `helm --post-renderer`"
+
     storage_namespace: str

@@ -154,6 +154,7 @@ class Deployer:
     recreate_advice = ""
     server_side_advice = ""
     ignore_advice = ""  # how to make it leave a field as it is
+    post_render_advice = ""  # how to change an object of someone else's chart
 
     # Its words.
     order_annotation = "helm.sh/hook-weight"
@@ -288,7 +289,7 @@ class Deployer:
 
 
 class DeclaredDeployer(Deployer):
-    """A controller that deploys what an object in the cluster declares."""
+    """A program that deploys what an object declares. For a tool's own file, the loader builds such an object."""
 
     groups: ClassVar[Collection[str]]
     kind: ClassVar[str]

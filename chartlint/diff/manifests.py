@@ -84,7 +84,7 @@ class ClusterPair:
     new: FileCluster | None
     old_tasks: Sequence[Task]  # those whose objects count as removed if the new cluster lacks them
     new_tasks: Sequence[Task]  # they may hold only the objects that the run's paths select
-    charts: Mapping[str, Result] = field(default_factory=dict)  # the cluster's HelmReleases, by their titles
+    charts: Mapping[str, Result] = field(default_factory=dict)  # the cluster's declared releases, by their titles
     secrets_by_group: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of all charts' declarations
 
     @property

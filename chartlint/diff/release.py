@@ -26,7 +26,7 @@ class Result:
     changes: list[ReleaseChange] = field(default_factory=list)
     not_compared: list[Unchecked] = field(default_factory=list)
     is_rendered: bool = False
-    secrets: frozenset[str] = frozenset()  # of a chart, whose HelmRelease has them too
+    secrets: frozenset[str] = frozenset()  # of a chart, whose declaration has them too
     groups: frozenset[str] = frozenset()  # the API groups of the declarations that a chart renders
 
 

@@ -107,7 +107,7 @@ class _Scope:
     def _is_added(self, task: Task) -> bool:
         item = task.input
         if isinstance(item, StandaloneChart):
-            # A file in `ci/` deploys nothing, and a chart that a HelmRelease no longer installs is not new.
+            # A file in `ci/` deploys nothing, and a chart that a deployer no longer installs is not new.
             is_test = item.variant.startswith("ci/")
             return not (is_test or item.skipped) and (bool(item.variant) or self.base.differs(item.subject))
         return task.cluster not in self._added_releases or item in self._added_releases[task.cluster]

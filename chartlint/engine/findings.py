@@ -7,7 +7,7 @@ from dataclasses import replace
 from chartlint.deployers import deployer_of
 from chartlint.engine import levels, suppressions
 from chartlint.engine.redaction import Redactor, pointers_of
-from chartlint.flux.references import is_legacy_release, title_of
+from chartlint.flux.references import title_of
 from chartlint.model.data import dotted, has, text_at
 from chartlint.model.finding import Finding, Suppression, without_changing_numbers
 from chartlint.model.fix import Fix, Insert, ResolvedEdit, ResolvedFix
@@ -204,10 +204,8 @@ def _post_renderer(problem: Problem, trace: Trace, release: Release) -> list[str
     """A post-renderer never gets `crds/`, and not always hooks. A parent chart cannot set one."""
     if not isinstance(problem.at, Field) or problem.at.resource.role is not ResourceClass.ORDINARY:
         return []
-    if release.helm_release:
-        return [] if is_legacy_release(release.helm_release) else ["patch the object in spec.postRenderers"]
-    is_possible = deployer_of(release).runs_helm and not trace.chosen_at
-    return ["patch the object with `helm --post-renderer`"] if is_possible else []
+    advice = deployer_of(release).post_render_advice
+    return [advice] if advice and (release.declaration or not trace.chosen_at) else []
 
 
 def _one_of(options: list[str]) -> str:

@@ -100,7 +100,7 @@ class Cluster(Protocol):
         """The objects that have something deployed to it. They may be in another cluster themselves."""
 
     def releases(self) -> Sequence[Release]:
-        """Those of all its HelmReleases, the one being checked among them. This renders them, so ask it last."""
+        """Those of all its declared releases, the one being checked too. This renders them, so ask it last."""
 
 
 def is_certainly_absent(cluster: Cluster, kind: str, namespace: str, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Objects that are applied together: a chart with its values, or what a Kustomization builds."""
+"""Objects that are applied together: a chart with its values, or a set of plain objects."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -61,7 +61,7 @@ class BuildErrorKind(StrEnum):
 
 @dataclass(frozen=True)
 class BuildError:
-    """One reason why Helm or Flux stops before it applies anything."""
+    """One reason why the deployer stops before it applies anything."""
 
     kind: BuildErrorKind
     message: str
@@ -155,7 +155,7 @@ class Release:
     declaration: Resource | None = None  # the object that asks a controller to deploy it, such as a HelmRelease
     project: Resource | None = None  # the object that limits what its declaration may deploy, if that is known
     deployer: str = ""  # the tool that the user names for a release with no declaration, as for --deployer
-    installer: str = ""  # the user who runs helm, if no HelmRelease decides that
+    installer: str = ""  # the user who runs helm, if no declaration decides that
     first_operation: Operation = Operation.INSTALL  # the next thing that the deployer does with it
     available: frozenset[Requirement] = frozenset()
     metadata: Mapping[str, Any] = field(default_factory=dict)  # Chart.yaml

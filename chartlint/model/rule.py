@@ -69,7 +69,7 @@ class Mode(StrEnum):
 
 
 ALL_MODES = frozenset(Mode)
-# For a failure that comes before Helm or Flux writes a release record, so that no cluster shows it.
+# For a failure that comes before Helm writes a release record, so that no cluster shows it.
 FILES_ONLY = frozenset({Mode.CHARTS, Mode.MANIFESTS})
 # For a failure that one admission request cannot show, or that is caught before the webhook is called.
 FILES_AND_CLUSTER = FILES_ONLY | {Mode.CLUSTER}

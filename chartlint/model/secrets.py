@@ -82,7 +82,7 @@ def secret_values(values: Mapping[str, Any], resources: Iterable[Resource] = ())
 def release_secrets(
     release: Release, given: frozenset[str] = frozenset(), objects: Iterable[Resource] = ()
 ) -> frozenset[str]:
-    """The secrets in the release's values, Secrets and HelmRelease and in `objects`, plus the `given` ones.
+    """The secrets in the release's values, Secrets and declaration and in `objects`, plus the `given` ones.
 
     `given` are values that came from Secrets. A default password is often the product's name. That name is public, so
     only the password field itself is masked.

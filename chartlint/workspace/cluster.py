@@ -37,7 +37,7 @@ class FileCluster:
     name: str = ""
     manifests: Sequence[Manifests] = ()
     unlisted: Sequence[Manifests] = ()
-    helm_releases: Sequence[Input] = ()
+    helm_releases: Sequence[Input] = ()  # the charts that any deployer installs, not only Flux
     standalone_charts: Sequence[Input] = ()  # those of the run, if it has a snapshot
     is_closed: bool = False
     has_entry_point: bool = False

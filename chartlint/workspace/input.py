@@ -75,7 +75,7 @@ class Input(Protocol):
 
 @runtime_checkable
 class ChartInput(Input, Protocol):
-    """A chart with its values: a standalone chart or a HelmRelease."""
+    """A chart with its values: a standalone chart or a declared release."""
 
     def fingerprint(self) -> str:
         """A digest of everything that `build` reads, computed without rendering. Empty if that is not possible."""
@@ -96,7 +96,7 @@ class History(Protocol):
         """Returns `built` with its previous revision attached."""
 
     def owner_of(self, resource: Resource) -> BuildResult | None:
-        """The previous revision of the HelmRelease that holds the object."""
+        """The previous revision of the release that holds the object."""
 
     def before(self, cluster: Cluster) -> Cluster | None:
         """The same cluster in the base revision."""

@@ -54,7 +54,7 @@ _EXISTS = {_Fate.STAYS: Answer.YES, _Fate.REPLACED: Answer.YES, _Fate.PRUNED: An
 
 @dataclass(eq=False)
 class Overlay:
-    """Renders a HelmRelease only to learn about one of its objects, or before it says that something is absent."""
+    """Renders a release only to learn about one of its objects, or before it says that something is absent."""
 
     file: SnapshotFile
     files: "FileCluster"

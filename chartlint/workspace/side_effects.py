@@ -27,7 +27,7 @@ CRD = "CustomResourceDefinition"
 
 @dataclass(eq=False)
 class SideEffects:
-    """Renders the HelmReleases that the change deploys or edits. Only a question about an API renders the others."""
+    """Renders the releases that the change deploys or edits. Only a question about an API renders the others."""
 
     snapshot: Snapshot
     files: "FileCluster"

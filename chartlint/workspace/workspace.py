@@ -146,7 +146,7 @@ def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
 
 
 def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tools) -> Iterator[Task]:
-    """Tasks for the charts that no HelmRelease installs. Other charts are checked through their HelmRelease."""
+    """Tasks for the charts that no declaration installs. The others are checked through their declarations."""
     installed = {scan_root.boundary / path for path in cluster_set.installed}
     charts = [chart for chart in scan_root.selected_charts if chart not in installed]
     if not charts:

@@ -1,1 +1,1 @@
-"""HelmReleases, their sources and Kustomizations, and the references between them."""
+"""The objects that declare releases, their sources, and the references between them."""

@@ -1,4 +1,4 @@
-"""No version of the chart matches the HelmRelease's range."""
+"""No version of the chart matches the release's range."""
 
 from collections.abc import Iterator
 

@@ -27,7 +27,7 @@ from chartlint.workspace.base.pairing import (
     only_in,
     pair_charts,
     pair_clusters,
-    pair_helm_releases,
+    pair_declared_releases,
     relocated_subjects,
     removed_kustomizations,
 )
@@ -71,7 +71,7 @@ def with_base(workspace: Workspace, paths: Sequence[Path], settings: Settings, r
     base.pairs += [(now, old_tasks[id(then)]) for now, then in pair_charts(charts, _standalone_charts(before), root)]
     removals = []
     for new, old in base.clusters:
-        pairs = pair_helm_releases(new, old)
+        pairs = pair_declared_releases(new, old)
         base.pairs += [(now, Task(old, then)) for now, then in pairs]
         stays = relocated if old.is_destination else set()
         for release in (release for release in only_in(old, new) if release.subject not in stays):
@@ -126,7 +126,7 @@ def _overlaps(path: str, others: Iterable[str]) -> bool:
 
 @dataclass(frozen=True)
 class Removal:
-    """A placeholder input for a HelmRelease or Kustomization that the change removed."""
+    """A placeholder input for a declaration that the change removed."""
 
     subject: str
     variant: str = ""

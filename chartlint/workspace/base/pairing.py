@@ -66,7 +66,7 @@ def relocated_subjects(new: Sequence[FileCluster], old: Sequence[FileCluster]) -
     return {subject for _, subject in placed(new) - placed(old)} - {subject for _, subject in placed(new) & placed(old)}
 
 
-def pair_helm_releases(new: FileCluster, old: FileCluster) -> list[tuple[DeclaredRelease, DeclaredRelease]]:
+def pair_declared_releases(new: FileCluster, old: FileCluster) -> list[tuple[DeclaredRelease, DeclaredRelease]]:
     """Matches releases by namespace and name, then by Helm release name, then by signs of a rename."""
     keys: list[Callable[[DeclaredRelease], Hashable]] = [
         lambda release: (release.storage_namespace, release.release_name),

@@ -231,7 +231,7 @@ def _resolve(root: Path, ref: str) -> str:
 
 
 def _create_repository(copy: Path, original: Path, files: Sequence[str], omitted: frozenset[str]) -> None:
-    """The index keeps tracked files that match .gitignore. The remotes show which Flux source is this repository."""
+    """The index keeps tracked files that match .gitignore. The remotes show which source is this repository."""
     create_git_directory(copy / ".git")
     remotes = git(original, "config", "-z", "--get-regexp", r"^remote\..*\.url$")
     for setting in filter(None, remotes.stdout.split(b"\0")):
