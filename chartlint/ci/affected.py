@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chartlint.config.config import Config
+from chartlint.deployers import declared_by
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import YamlError, decode
 from chartlint.helm.resolver import ChartDirectory
@@ -131,7 +132,7 @@ def _reached(root: Path, ref: str, settings: Settings, deleted: set[str]) -> Ite
     has_other_permissions = any(key.kind in _PERMISSIONS for key, _ in differing)
     redefined = {text_at(resource.body, "spec", "names", "kind") for _, resource in differing} - {""}
     for resource in now.values():
-        is_installed_by_account = resource.kind == "HelmRelease" and dig(resource.body, "spec", "serviceAccountName")
+        is_installed_by_account = declared_by(resource) and dig(resource.body, "spec", "serviceAccountName")
         if (
             (has_other_permissions and is_installed_by_account)
             or resource.kind in redefined

@@ -1,9 +1,11 @@
 """`check --changed`: which releases the files of a change lead to."""
 
+import json
 from pathlib import Path
 
 import pytest
 
+from tests.support import flux, rbac
 from tests.support.changes import bootstrap, claim, helm_release, manifest
 from tests.support.cli import Files, Report, chart, check, commit, run, write
 from tests.support.samples import OLD_BUDGET
@@ -104,3 +106,16 @@ def test_a_custom_rule_leads_to_everything(tmp_path: Path) -> None:
 def test_it_needs_a_repository(tmp_path: Path) -> None:
     done = run(write(tmp_path, chart()), "check", "--changed", "Chart.yaml")
     assert (done.code, done.stderr) == (2, "error: --changed takes files of one git repository\n")
+
+
+def test_a_role_reaches_what_a_kustomization_applies_with_its_account(tmp_path: Path) -> None:
+    def permissions(verbs: str) -> Files:
+        role = rbac.role("deployer", "", rbac.rule("core", "configmaps", verbs))
+        binding = rbac.binding("deployer", "", "ClusterRole/deployer", rbac.account("flux-system", "deployer"))
+        return {"clusters/prod/role.yaml": flux.joined(json.dumps(role) + "\n", json.dumps(binding) + "\n")}
+
+    files = permissions("get list create patch delete") | {"apps/settings.yaml": flux.config_map("settings")}
+    flux.cluster_set(tmp_path, files, serviceAccountName="deployer")
+    write(tmp_path, permissions("get list"))
+
+    assert check(tmp_path, "--changed", "--base", "HEAD", "clusters/prod/role.yaml").of("rbac/installer-rights")
