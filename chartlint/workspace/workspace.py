@@ -148,6 +148,8 @@ def _cluster_set(files: Files, tools: Tools) -> ClusterSet | None:
 def _standalone_charts(scan_root: ScanRoot, cluster_set: ClusterSet, tools: Tools) -> Iterator[Task]:
     """Tasks for the charts that no declaration installs. The others are checked through their declarations."""
     installed = {scan_root.boundary / path for path in cluster_set.installed}
+    if tools.settings.values or tools.settings.sets:  # no declaration takes them, so they would go unchecked
+        installed -= set(scan_root.named)
     charts = [chart for chart in scan_root.selected_charts if chart not in installed]
     if not charts:
         return

@@ -131,3 +131,10 @@ def test_a_diff_hides_a_value_that_the_chart_puts_into_a_secret(tmp_path, cluste
     done = cli.run(tmp_path, "diff", "--base", "HEAD", "--offline")
     assert "motto" in done.stdout
     assert "Hunter2" not in done.stdout
+
+
+def test_values_from_the_command_line_are_checked_on_a_named_chart_that_an_application_deploys(tmp_path):
+    repository(tmp_path, web_chart() | {"app.yaml": application("shop", source("web"))})
+
+    assert values_of(tmp_path, "web") == {"shop": {}}
+    assert values_of(tmp_path, "web", "--set", "a=b") == {"shop": {}, "web": {"a": "b"}}
