@@ -21,7 +21,7 @@ inputs:
     description: The lowest level that fails the job. One of error, warning, note and never.
     default: error
   fail-on-unchecked:
-    description: Whether the job fails if something could not be checked.
+    description: Whether the job fails if something is not checked, unless the baseline or the base has that too.
     default: "false"
   allow-unchecked:
     description: Whether the job can pass after a failure to check, such as a chart server that is down.

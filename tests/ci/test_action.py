@@ -118,7 +118,7 @@ def test_the_manuals_matrix_gives_each_cluster_a_job(tmp_path, github):
     commenting = inputs_of(COMMENTING) | {"token": TOKEN}
     assert inputs_of(CLUSTER_SET) == {"path": "${{ matrix.cluster }}"}
 
-    directories = json.loads(Job(workspace, tmp_path).run(CLUSTER_SET["clusters"]["steps"][-1])["folders"])
+    directories = json.loads(Job(workspace, tmp_path).run(CLUSTER_SET["clusters"]["steps"][-1])["directories"])
     jobs = {
         directory: Job(workspace, tmp_path, "merge_group", event).use({"path": directory} | commenting)
         for directory in directories
