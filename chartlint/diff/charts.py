@@ -204,8 +204,8 @@ class _Revisions:
         before, after = _by_key(old, cluster), _by_key(new, cluster)
         for slot, resource in after.items():
             then = before.pop(slot, None) or _with_generated_name(resource, new_again, before, after)
-            state = State(resource, twin=partial(_twin, resource, new_again))
-            earlier = State(then, twin=partial(_twin, then, old_again)) if then else None
+            state = State(resource, repeat=partial(_in_second_render, resource, new_again))
+            earlier = State(then, repeat=partial(_in_second_render, then, old_again)) if then else None
             yield Pair(slot[0], earlier, state, *effects.of_upgrade(then, resource, self._change, self._retarget))
         for slot, resource in before.items():
             yield Pair(
@@ -249,7 +249,7 @@ class _Revisions:
         if not pair.new:
             return problem_about_dropped(change, pair.old.resource, Level.NOTE, "", "").at if pair.old else None
         # Only the first render can be traced.
-        resource = pair.new.twin() if self._upgraded else pair.new.resource
+        resource = pair.new.repeat() if self._upgraded else pair.new.resource
         if resource and resource.kind == "Secret" and path[:1] == ("data",) and dig(resource.body, *path) is None:
             path = ("stringData", *path[1:])
         return Field(resource, path or ("kind",)) if resource else None
@@ -275,7 +275,7 @@ def _by_key(release: Release, cluster: FileCluster) -> dict[_Key, Resource]:
     return objects
 
 
-def _twin(resource: Resource, again: Callable[[], Release | None]) -> Resource | None:
+def _in_second_render(resource: Resource, again: Callable[[], Release | None]) -> Resource | None:
     release = again()
     alike = from_same_template(resource, release.resources if release else ())
     named = [other for other in alike if (other.name, other.namespace) == (resource.name, resource.namespace)]
@@ -286,7 +286,7 @@ def _with_generated_name(
     new: Resource, again: Callable[[], Release | None], before: dict[_Key, Resource], after: dict[_Key, Resource]
 ) -> Resource | None:
     """Takes the old hook out of `before` that is `new` under another random name. Any other object is really new."""
-    if new.role is not ResourceClass.HOOK or not (twin := _twin(new, again)) or twin.name == new.name:
+    if new.role is not ResourceClass.HOOK or not (repeat := _in_second_render(new, again)) or repeat.name == new.name:
         return None
     gone = (
         key for key, old in before.items() if key not in after and old.origin == new.origin and old.kind == new.kind

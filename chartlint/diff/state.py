@@ -24,7 +24,7 @@ _SEPARATORS = re.compile(r"""([\s"',:;@&=]+)""")
 class State:
     resource: Resource
     written: dict[str, Any] | None = None  # before decryption and substitution
-    twin: Callable[[], Resource | None] = lambda: None  # the same object in a second render of the same inputs
+    repeat: Callable[[], Resource | None] = lambda: None  # the same object in a second render of the same inputs
 
     @cached_property
     def body(self) -> dict[str, Any]:
@@ -33,7 +33,7 @@ class State:
 
     @cached_property
     def twin_body(self) -> dict[str, Any]:
-        return _comparable(twin.body) if (twin := self.twin()) else self.body
+        return _comparable(repeat.body) if (repeat := self.repeat()) else self.body
 
     @cached_property
     def stable(self) -> dict[str, Any]:
@@ -92,36 +92,38 @@ def _as_written(value: Any, written: Any) -> Any:
     return written if is_unknown(value) and isinstance(written, str) else value
 
 
-def _without_generated(value: Any, twin: Any) -> Any:
-    if value == twin or twin is None:
+def _without_generated(value: Any, repeat: Any) -> Any:
+    if value == repeat or repeat is None:
         return value
     if isinstance(value, dict):
-        return {key: _without_generated(child, dig(twin, key)) for key, child in value.items()}
+        return {key: _without_generated(child, dig(repeat, key)) for key, child in value.items()}
     if isinstance(value, list):
-        is_aligned = isinstance(twin, list) and len(twin) == len(value)
-        return list(map(_without_generated, value, twin)) if is_aligned else value
-    if not (isinstance(value, str) and isinstance(twin, str)):
+        is_aligned = isinstance(repeat, list) and len(repeat) == len(value)
+        return list(map(_without_generated, value, repeat)) if is_aligned else value
+    if not (isinstance(value, str) and isinstance(repeat, str)):
         return GENERATED
     # A file may hold a generated password beside lines that really change.
-    lines, twins = (text.split("\n") for text in _without_generated_keys(value, twin))
-    return "\n".join(map(_line, lines, twins)) if len(lines) == len(twins) else value
+    lines, repeats = (text.split("\n") for text in _without_generated_keys(value, repeat))
+    return "\n".join(map(_line, lines, repeats)) if len(lines) == len(repeats) else value
 
 
-def _without_generated_keys(text: str, twin: str) -> list[str]:
+def _without_generated_keys(text: str, repeat: str) -> list[str]:
     """Two generated keys or certificates can have different numbers of lines."""
-    shared = set(_PEM.findall(text)) & set(_PEM.findall(twin))
-    return [_PEM.sub(lambda block: block[0] if block[0] in shared else f"{GENERATED}\n", side) for side in (text, twin)]
+    shared = set(_PEM.findall(text)) & set(_PEM.findall(repeat))
+    return [
+        _PEM.sub(lambda block: block[0] if block[0] in shared else f"{GENERATED}\n", side) for side in (text, repeat)
+    ]
 
 
-def _line(line: str, twin: str) -> str:
-    if line == twin:
+def _line(line: str, repeat: str) -> str:
+    if line == repeat:
         return line
-    words, twins = _SEPARATORS.split(line), _SEPARATORS.split(twin)
-    if words[1::2] == twins[1::2]:
-        marked = "".join(word if word == other else GENERATED for word, other in zip(words, twins, strict=True))
+    words, repeats = _SEPARATORS.split(line), _SEPARATORS.split(repeat)
+    if words[1::2] == repeats[1::2]:
+        marked = "".join(word if word == other else GENERATED for word, other in zip(words, repeats, strict=True))
     else:  # the generated text has separators of its own
-        start = _shared(words, twins)
-        end = len(words) - _shared(words[start:][::-1], twins[start:][::-1])
+        start = _shared(words, repeats)
+        end = len(words) - _shared(words[start:][::-1], repeats[start:][::-1])
         marked = "".join([*words[:start], GENERATED, *words[end:]])
     return re.sub(r"(?<=\(generated\))=+", "", marked)  # base64's padding depends on the length
 

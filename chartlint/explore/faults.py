@@ -46,7 +46,7 @@ def failure_of(attempt: RenderAttempt) -> BuildError | None:
     return next((error for error in errors if error.kind is BuildErrorKind.SCHEMA), attempt.render.failure)
 
 
-def is_refusal(failure: BuildError) -> bool:
+def is_rejection(failure: BuildError) -> bool:
     return failure.kind in _NOT_FAULTS
 
 

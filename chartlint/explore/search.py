@@ -91,7 +91,7 @@ class Search:
             fewest = self._cause_of_failure(batch, attempt, failure)
             self._failing.append(fewest)
             self._without(fewest, batch, pending)
-            if failure and not faults.is_refusal(failure):
+            if failure and not faults.is_rejection(failure):
                 yield from self._confirmed(fewest, on_structure)
             return
         rules = self._rules

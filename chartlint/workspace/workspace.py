@@ -199,7 +199,7 @@ def _check_one_cluster(workspace: Workspace) -> None:
 
 
 def _check_same_cluster(workspace: Workspace) -> None:
-    """Refuses the snapshot of a cluster that applies another directory, unless the change has moved that."""
+    """Rejects the snapshot of a cluster that applies another directory, unless the change has moved that."""
     for cluster in workspace.clusters:
         if path := cluster.target.snapshot:
             ours, theirs = root_path(cluster), root_path(read(*path).snapshot)

@@ -29,12 +29,12 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
             message = f"the hook {hook} cannot be post-rendered: it has no name"
             at, outcome = nearest(hook, _NAME), "missing metadata.name"
             problem = Problem(Level.ERROR, message, at, outcome=outcome, help=f"give it a name, or {_SETTING}")
-        elif (twin := seen.setdefault(_id_of(hook), hook)) is not hook and not unknowns_in(list(_id_of(hook))):
+        elif (first := seen.setdefault(_id_of(hook), hook)) is not hook and not unknowns_in(list(_id_of(hook))):
             problem = Problem(
                 Level.ERROR,
                 f"the hook {hook} cannot be post-rendered: the release has another object of that name",
                 Field(hook, _NAME),
-                related=((Field(twin, _NAME), "the other one"),),
+                related=((Field(first, _NAME), "the other one"),),
                 outcome="may not add resource with an already registered id",
                 help=f"give it a name of its own, or {_SETTING}",
             )

@@ -96,7 +96,7 @@ def _port_names(resources: list[Resource]) -> list[Any]:
 def _backend(reference: ObjectReference, at: Field, release: Release, cluster: Cluster) -> Iterator[Problem]:
     wanted, providers = dig(at.resource.body, *at.path), nearby(reference, release, cluster)
     services = [provider.resource for provider in providers]
-    if wanted == _ACTION_PORT or not all(each.is_certain and _lists_its_ports(each.resource) for each in providers):
+    if wanted == _ACTION_PORT or not all(found.is_certain and _lists_its_ports(found.resource) for found in providers):
         return
     ports = [port for service in services for port in list_at(service.body, *_PORTS)]
     # ingress-nginx also accepts the Service's target port.
