@@ -47,11 +47,19 @@ def pruned_from(release: Release, cluster: Cluster) -> Iterator[Pruned]:
             continue
         if (answer := is_pruned(resource, cluster, old.declaration)) is not Answer.NO:
             conditions: tuple[str, ...] = () if answer is Answer.YES else ("once it is pruned",)
+            if not conditions and (by_hand := unless_emptied(release)):
+                conditions += (by_hand,)
             if not copies and (sibling := unrendered_beside(old, cluster)):
                 conditions += (sibling,)
             if not copies and (unseen := unseen_heir(cluster)):
                 conditions += (f"unless {title_of(unseen)} takes it over first",)
             yield Pruned(resource, conditions, *next(iter(copies.items()), (None, None)))
+
+
+def unless_emptied(release: Release) -> str:
+    """The condition of a deletion, if the change leaves no object and the deployer refuses that by itself."""
+    is_refused = not (release.resources or deployer_of(release).prunes_everything)
+    return "once someone syncs it by hand, since no object is left" if is_refused else ""
 
 
 def heirs_of(key: Identity, old: Release, cluster: Cluster) -> dict[Resource, Deployer]:

@@ -52,6 +52,7 @@ class ArgoCd(DeclaredDeployer):
         finalizers = list_at(declaration.body, "metadata", "finalizers")
         self.deletes_when_deleted = any(as_text(name).partition("/")[0] == FINALIZER for name in finalizers)
         self.rejects_shared_objects = "FailOnSharedResource=true" in self._options
+        self.prunes_everything = dig(policy, "automated", "allowEmpty") is True or len(application.source_paths) > 1
         self._prunes_by_itself = dig(policy, "automated", "prune") is True and dig(policy, "automated", "enabled") in (
             None,
             True,

@@ -132,6 +132,7 @@ class Deployer:
     is_forced = False  # an upgrade replaces objects and does not patch them
     recreates_objects = False  # a forced upgrade may delete an object and create it again
     forces_conflicts = False  # under server-side apply, it takes fields from other managers
+    prunes_everything = True  # by itself, even if no object is left
     prunes_first = False  # it deletes the old objects before it creates the new ones
     rejects_shared_objects = False  # it fails on an object that another of its declarations has
     timeout = 0.0  # the seconds that an install or upgrade may take, if the files say

@@ -6,7 +6,15 @@ from functools import partial
 from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.dropped_objects import is_kept_too_late, problem_about_dropped
 from chartlint.analysis.matching import identity
-from chartlint.analysis.pruning import Pruned, heirs_of, loss_in, pruned_from, unrendered_beside, user_of
+from chartlint.analysis.pruning import (
+    Pruned,
+    heirs_of,
+    loss_in,
+    pruned_from,
+    unless_emptied,
+    unrendered_beside,
+    user_of,
+)
 from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import deployer_of
 from chartlint.model.cluster import Cluster
@@ -82,7 +90,8 @@ def _of_chart(change: Change) -> Iterator[Problem]:
         message = f"the upgrade deletes {old} with {loss_with(old)}, because {_reason(change, old)}"
         advice = f"first deploy `{deployer.keep_annotation}` on it, and make this change in a later release"
         problem = problem_about_dropped(change, old, Level.ERROR, message, advice)
-        yield with_condition(problem, deployer.pruning_condition(old) or unrendered_beside(change.old, cluster))
+        condition = deployer.pruning_condition(old) or unless_emptied(change.new)
+        yield with_condition(problem, condition or unrendered_beside(change.old, cluster))
 
 
 def _reason(change: Change, old: Resource) -> str:

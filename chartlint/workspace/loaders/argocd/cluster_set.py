@@ -13,9 +13,11 @@ from chartlint.workspace.files import Files
 from chartlint.workspace.git import WorkTree
 from chartlint.workspace.input import Manifests
 from chartlint.workspace.loaders.argocd.installations import Installation, installations_of
+from chartlint.workspace.loaders.argocd.overriding import Overriding
 from chartlint.workspace.loaders.argocd.release import ApplicationRelease
 from chartlint.workspace.loaders.argocd.repositories import Repositories
 from chartlint.workspace.loaders.argocd.roots import find_roots
+from chartlint.workspace.loaders.argocd.source import ApplicationSource
 from chartlint.workspace.loaders.argocd.walk import Node, Walker
 from chartlint.workspace.loaders.flux.builds import Builds
 from chartlint.workspace.loaders.flux.cluster_set import ClusterSetLoader
@@ -99,8 +101,9 @@ class ApplicationLoader:
     ) -> FileCluster:
         nodes, config = installation.nodes.get(destination, []), self.tools.settings.config
         projects = {node: installation.project_of(node) for node in nodes}
+        overriding = _overriding(nodes)
         builds = {
-            node: replace(node.content, project=projects[node])
+            node: replace(_without(node.content, overriding[node]), project=projects[node])
             for node in nodes
             if isinstance(node.content, ManifestSet)
         }
@@ -118,7 +121,9 @@ class ApplicationLoader:
         charts = {node: node.content for node in nodes if isinstance(node.content, ApplicationRelease)}
         shared = frozenset(_shared_files(charts.values()))
         releases = {
-            node: replace(release, project=projects[node], custom=cluster.custom, shared_files=shared)
+            node: replace(
+                release, project=projects[node], custom=cluster.custom, shared_files=shared, overriding=overriding[node]
+            )
             for node, release in charts.items()
         }
         cluster.helm_releases = tuple(releases.values())
@@ -162,6 +167,17 @@ class ApplicationLoader:
 
 def _deploys_own_files(node: Node) -> bool:
     return bool(node.source.tree and node.source.tree.is_directory(node.source.real_path) and not node.condition)
+
+
+def _overriding(nodes: Sequence[Node]) -> dict[Node, Overriding]:
+    siblings: dict[object, list[tuple[ApplicationSource, object]]] = {}
+    for node in nodes:
+        siblings.setdefault(node.source.holder, []).append((node.source, node.content))
+    return {node: Overriding.after(node.source, siblings[node.source.holder]) for node in nodes}
+
+
+def _without(build: ManifestSet, overriding: Overriding) -> ManifestSet:
+    return replace(build, objects=tuple(obj for obj in build.objects if not overriding.replaces(obj.resource)))
 
 
 def _shared_files(releases: Iterable[ApplicationRelease]) -> Iterator[str]:

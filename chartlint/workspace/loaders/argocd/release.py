@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from chartlint.model.release import BuildError, BuildErrorKind
 from chartlint.model.resource import Resource, ResourceClass
 from chartlint.model.unknown import has_placeholder, is_unknown
 from chartlint.model.values import merged
+from chartlint.workspace.loaders.argocd.overriding import Overriding
 from chartlint.workspace.loaders.argocd.source import ApplicationSource
 from chartlint.workspace.loaders.argocd.values import ApplicationValues, values_of
 from chartlint.workspace.loaders.declared.chart import ChartSpec, PackagedChart, ReleaseBuildError
@@ -28,6 +29,7 @@ from chartlint.workspace.loaders.declared.values import ValuesOrigin
 class ApplicationRelease(DeclaredRelease):
     source: ApplicationSource
     shared_files: frozenset[str] = frozenset()  # the values files that other charts get too
+    overriding: Overriding = field(default_factory=Overriding)
 
     @property
     def subject(self) -> str:
@@ -112,7 +114,7 @@ class ApplicationRelease(DeclaredRelease):
         return replace(super()._request(packaged), sets=tuple(self.values.integers))
 
     def _post_renderer(self) -> PostRenderer:
-        return _WithoutCrds() if self._helm.get("skipCrds") is True else PostRenderer()
+        return _LeftOut(self._helm.get("skipCrds") is True, self.overriding)
 
     def _is_shared(self, origin: ValuesOrigin, path: KeyPath) -> bool:
         if origin.file:
@@ -120,6 +122,11 @@ class ApplicationRelease(DeclaredRelease):
         return self.source_object.is_shared((*self.source.prefix, "helm"))
 
 
-class _WithoutCrds(PostRenderer):
+@dataclass(frozen=True)
+class _LeftOut(PostRenderer):
+    skips_crds: bool
+    overriding: Overriding
+
     def run(self, rendered: tuple[Resource, ...]) -> tuple[tuple[Resource, ...], list[BuildError]]:
-        return tuple(resource for resource in rendered if resource.role is not ResourceClass.CRD), []
+        kept = (resource for resource in rendered if not (self.skips_crds and resource.role is ResourceClass.CRD))
+        return tuple(resource for resource in kept if not self.overriding.replaces(resource)), []

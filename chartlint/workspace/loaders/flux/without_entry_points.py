@@ -47,8 +47,13 @@ def clusters_without_entry_points(walker: Walker) -> list[FoundCluster]:
         return clusters
     common = posixpath.commonpath(list(map(directory_of, conditional))) or "."
     return clusters + [
-        replace(cluster, name=join(common, cluster.name), is_sample=True) for cluster in _clusters(uncertain, walker)
+        replace(cluster, name=_name_of_sample(common, cluster.name), is_sample=True)
+        for cluster in _clusters(uncertain, walker)
     ]
+
+
+def _name_of_sample(directory: str, name: str) -> str:
+    return "files that may not be deployed" if join(directory, name) == "." else join(directory, name)
 
 
 def _clusters(reads_by_file: dict[str, set[str]], walker: Walker) -> Iterator[FoundCluster]:

@@ -21,7 +21,7 @@ from tests.support.argocd import (
     values_of,
     web_chart,
 )
-from tests.support.changes import deployment, manifest
+from tests.support.changes import claim, deployment, manifest
 from tests.support.diffs import diff, objects
 
 CHILD = f"""\
@@ -227,3 +227,20 @@ def test_a_chart_that_renders_its_own_application_is_no_guess(tmp_path):
     report = cli.check(repository(tmp_path, {**web_chart(), **PARENT, "parent/templates/root.yaml": ROOT}))
 
     assert (report.only("release/missing-path").level, report.summary.releases) == ("error", 2)
+
+
+@pytest.mark.parametrize(("paths", "errors"), [(("web", "plain"), 0), (("plain", "web"), 1)])
+def test_a_later_source_replaces_an_object(tmp_path, paths, errors):
+    files = {"plain/web.yaml": BAD_PORT.replace("99999", "80"), "app.yaml": application("cart", *map(source, paths))}
+    report = cli.check(repository(tmp_path, cli.chart({"templates/web.yaml": BAD_PORT}, "web") | files))
+
+    assert report.summary.errors == errors
+
+
+@pytest.mark.parametrize(("allows_empty", "level"), [(False, "warning"), (True, "error")])
+def test_an_automated_sync_refuses_to_prune_everything(tmp_path, allows_empty, level):
+    app = application("cart", source("web"), syncPolicy={"automated": {"prune": True, "allowEmpty": allows_empty}})
+    repository(tmp_path, cli.chart({"templates/data.yaml": claim()}, "web") | {"app.yaml": app})
+    cli.write(tmp_path, {"web/templates/data.yaml": ""})
+
+    assert cli.check(tmp_path, "--base", "HEAD").only("upgrade/data-deleted").level == level

@@ -1,0 +1,28 @@
+"""Of two sources of an Application that hold the same object, the later one wins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from chartlint.model.resource import Resource
+from chartlint.workspace.loaders.argocd.source import ApplicationSource
+from chartlint.workspace.loaders.objects import ManifestSet
+
+
+@dataclass(frozen=True)
+class Overriding:
+    """The objects in the later sources. Those of a later chart are not known, since that would need its render."""
+
+    namespace: str = ""
+    keys: frozenset[tuple[str, ...]] = frozenset()
+
+    @classmethod
+    def after(cls, source: ApplicationSource, siblings: Sequence[tuple[ApplicationSource, object]]) -> "Overriding":
+        empty = cls(source.application.namespace)
+        later = (built for other, built in siblings if other.prefix > source.prefix and isinstance(built, ManifestSet))
+        return cls(empty.namespace, frozenset(empty._key(resource) for built in later for resource in built.resources))
+
+    def replaces(self, resource: Resource) -> bool:
+        return bool(resource.name) and self._key(resource) in self.keys
+
+    def _key(self, resource: Resource) -> tuple[str, ...]:
+        return resource.group, resource.kind, resource.namespace or self.namespace, resource.name
