@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chartlint.system import reads
-from chartlint.system.cache import PickleCache, own_files, results_directory
+from chartlint.system.cache import PickleCache, own_files
 from chartlint.system.record import Record
 
 
@@ -30,7 +30,7 @@ def run(command: Callable[[], int]) -> int:
     # The hook is left out: it runs on a change, and with a base, so it would record and never reuse.
     if arguments[:1] != ["check"] or "--no-cache" in arguments or not (sys.stdout and sys.stderr):
         return command()
-    cache = PickleCache(results_directory())
+    cache = PickleCache.of_user()
     key, record = cache.key(["run", _invocation()]), Record()
     if entry := cache.get(key):
         earlier, output = entry
@@ -62,10 +62,7 @@ def write_file(file: Path, data: bytes) -> None:
 
 
 def _invocation() -> str:
-    """Installing a package changes the time of its directory.
-
-    No commit can know these times, so one that includes a cache directory cannot supply an entry.
-    """
+    """Installing a package changes the time of its directory."""
     here = os.getcwd()
     libraries = (path for path in sys.path if path != here and os.path.exists(path))
     code = [(path, os.stat(path).st_ctime_ns) for path in (*libraries, *own_files())]

@@ -51,7 +51,11 @@ class Cache:
         path = self.directory / key[0] / key
         with reads.unrecorded():
             try:
-                entry = self._decode(zlib.decompress(path.read_bytes()))  # zlib checks a sum of the content
+                with path.open("rb") as file:
+                    # The directory may have been open to others before, or they may have put theirs in its place.
+                    if os.fstat(file.fileno()).st_uid != os.getuid():
+                        return None
+                    entry = self._decode(zlib.decompress(file.read()))  # zlib checks a sum of the content
             except Exception:
                 return None
             with contextlib.suppress(OSError):
@@ -82,7 +86,21 @@ class Cache:
 
 
 class PickleCache(Cache):
-    """Loading an entry can run code, so nobody else may be able to predict a key."""
+    """Loading an entry can run code, so only the entries that were written in this very directory are found."""
+
+    @classmethod
+    def of_user(cls) -> Self:
+        """Each key holds the moment at which a file arrived here, which no checkout, archive or copy can set."""
+        if not (directory := results_directory()):
+            return cls()
+        marker = directory / "created"
+        try:
+            with contextlib.suppress(FileExistsError):
+                marker.touch(mode=0o600, exist_ok=False)
+            status = marker.lstat()
+        except OSError:
+            return cls()
+        return cls(directory, f"{status.st_ino} {status.st_ctime_ns}")
 
     def _encode(self, entry: Any) -> bytes:
         return pickle.dumps(entry)

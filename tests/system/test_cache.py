@@ -15,7 +15,7 @@ from chartlint.helm.request import RenderRequest
 from chartlint.kube.crds import CustomApi
 from chartlint.model.semver import Version
 from chartlint.model.target import Target
-from chartlint.system.cache import Cache, _own_code
+from chartlint.system.cache import Cache, PickleCache, _own_code
 from chartlint.system.directories import cache_directory
 from tests.support.cli import chart, check, write
 from tests.support.samples import OLD_BUDGET, config_map, old_apis
@@ -151,6 +151,30 @@ def test_a_directory_of_another_user_is_not_used(monkeypatch: pytest.MonkeyPatch
     monkeypatch.setattr(os, "getuid", lambda: other)
 
     assert Cache.of_user().directory is None
+
+
+def test_an_entry_of_another_user_is_a_miss(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    cache, other = Cache(tmp_path), os.getuid() + 1
+    cache.put("a1", "value")
+    assert cache.get("a1") == "value"
+
+    monkeypatch.setattr(os, "getuid", lambda: other)
+
+    assert cache.get("a1") is None
+
+
+def test_pickles_are_not_loaded_from_a_restored_cache(tmp_path: Path) -> None:
+    def stored() -> object:
+        cache = PickleCache.of_user()
+        return cache.get(cache.key(["a"]))
+
+    cache = PickleCache.of_user()
+    cache.put(cache.key(["a"]), "value")
+    assert stored() == "value"
+
+    shutil.copytree(cache_directory().rename(tmp_path / "saved"), cache_directory())
+
+    assert stored() is None
 
 
 def test_works_without_one(tmp_path: Path) -> None:
