@@ -1,5 +1,6 @@
 """Spreading work over the cores."""
 
+import gc
 import os
 import signal
 import sys
@@ -79,6 +80,7 @@ class _Worker:
         private_directories: set[str] | None,  # None if reads are not recorded
     ) -> None:
         cls.work, cls.items, run_limit.current = work, items, limit
+        gc.freeze()  # a collection would walk, and so copy, all the memory that a fork shares
         if private_directories is not None:
             reads.private_directories.update(private_directories)
             reads.start(Record())

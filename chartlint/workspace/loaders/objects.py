@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ParamSpec
+from typing import TYPE_CHECKING, ParamSpec
 
 from chartlint.deployers import declared_by
 from chartlint.documents.fragment import Fragment, SourceSpan
 from chartlint.flux.references import Reference, is_helm_release, is_kustomization, is_legacy_release
-from chartlint.kustomize.builder import BuildOutput
-from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import KUSTOMIZATION_NAMES, FileStore, directory_of, lies_in
 from chartlint.model.cluster import ANY_KIND
 from chartlint.model.data import KeyPath, has
@@ -21,6 +19,10 @@ from chartlint.model.resource import Resource
 from chartlint.model.unchecked import CheckFailedError, Unchecked
 from chartlint.workspace.input import BuildResult, InputKind
 
+if TYPE_CHECKING:  # a run on charts alone starts sooner without these
+    from chartlint.kustomize.builder import BuildOutput
+    from chartlint.kustomize.provenance import Provenance
+
 _P = ParamSpec("_P")
 
 
@@ -29,8 +31,8 @@ class BuiltObject:
     """An object from a kustomize build."""
 
     resource: Resource
-    output: BuildOutput
-    provenance: Provenance
+    output: "BuildOutput"
+    provenance: "Provenance"
     secrets: frozenset[str] = frozenset()  # values from Secrets that may have been substituted into it
 
     def span(self, path: KeyPath) -> SourceSpan:
@@ -134,7 +136,7 @@ class ManifestSet:
     project: SourceObject | None = None
     store: FileStore | None = None  # reads `files`
     remote_bases: tuple[Location, ...] = ()
-    provenance: Provenance | None = None  # of its build, if that has `helmCharts`, whose objects are not among these
+    provenance: "Provenance | None" = None  # of its build, if that has `helmCharts`, whose objects are not among these
 
     def __post_init__(self) -> None:
         """Its objects are as their deployer reads them. One that it reads as written stays the same object."""
