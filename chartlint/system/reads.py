@@ -141,6 +141,8 @@ def _note(kind: str, path: Any) -> None:
     if not current or _is_unrecorded.get() or isinstance(path, int):
         return
     path = os.fsdecode(path)
+    if "/.." in path and is_private(path):  # as from the copy of the base to another checkout
+        path = os.path.normpath(path)
     if (kind, path) not in _seen:
         if is_private(path):
             return
@@ -159,6 +161,13 @@ def _observe(read: Read) -> None:
         _seen.add(read)
 
 
+def _compare(kind: str, path: Any) -> None:
+    """A file may be away for a part of the run, as on another branch. Only its content has times that show that."""
+    if current and not (_is_unrecorded.get() or isinstance(path, int)) and (read := (kind, os.fsdecode(path))) in _seen:
+        with unrecorded():
+            current.add(Record({read: state_of(read)}))
+
+
 def _audit(event: str, args: tuple[Any, ...]) -> None:
     if event not in _EVENTS or not current or _is_unrecorded.get():
         return
@@ -167,6 +176,7 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     if event in _UNVERIFIABLE or (event in _LISTINGS and isinstance(args[0], int)):
         untracked(event)
     elif event in _LISTINGS:
+        _compare("entries", args[0] or ".")
         _note("entries", args[0] or ".")
     elif isinstance(args[0], int) or args[0] == os.devnull:
         return
@@ -182,7 +192,11 @@ def _recording(function: Callable[..., Any]) -> Callable[..., Any]:
         if kwargs.get("dir_fd") is not None and not _is_unrecorded.get():
             untracked("a path is relative to a descriptor")
         _note("type", path)
-        return function(path, *args, **kwargs)
+        try:
+            return function(path, *args, **kwargs)
+        except FileNotFoundError:
+            _compare("type", path)
+            raise
 
     # shutil chooses its safer variants by these sets.
     for supported in (os.supports_dir_fd, os.supports_effective_ids, os.supports_fd, os.supports_follow_symlinks):

@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import pytest
 import chartlint
 from chartlint.model.catalog import catalog_directory
 from chartlint.system.directories import cache_directory
-from tests.support import flux
+from tests.support import argocd, flux
 from tests.support.chart_servers import Server, files_of, package, without_user_settings
 from tests.support.chart_servers import run as run_program
 from tests.support.cli import TIMEOUT, Files, Run, chart, check, commit, git, run, write
@@ -49,7 +50,7 @@ CHARTS: dict[str, list[str | None]] = {
     "c/templates/pod.yaml": [POD, POD.replace("name: web}", "name: <CHARTNAME>}")],
     "shared.txt": [BUDGET, OLD_BUDGET],  # a template links to it
     ".gitignore": ["", "more.yaml"],
-    ".chartlint.yaml": [None, "rules: {skew/removed-api: note}"],
+    ".chartlint.yaml": [None, "{version: 1, rules: {skew/removed-api: note}}"],
 }
 FLEET: dict[str, list[str | None]] = {
     # A finding about one release comes from the other's chart.
@@ -67,6 +68,53 @@ FLEET: dict[str, list[str | None]] = {
 }
 
 
+def project(*namespaces: str) -> str:
+    destinations = [{"server": "*", "namespace": namespace} for namespace in namespaces]
+    return argocd.made("AppProject", "shop", {"sourceRepos": ["*"], "destinations": destinations})
+
+
+CHILD = argocd.application("web", argocd.source("charts/web", helm={"valueFiles": ["../../web.yaml"]}), project="shop")
+APPLICATIONS: dict[str, list[str | None]] = {
+    "charts/apps/templates/web.yaml": [CHILD, CHILD.replace("charts/web", "charts/bew")],
+    "charts/web/templates/pod.yaml": [POD, POD.replace("- name: web", "- name: Web")],
+    "charts/db/templates/map.yaml": [config_map(name, host="db") for name in ("db", "Db")],
+    "web.yaml": ["image: web", "image: Web!"],
+    "argocd/project.yaml": [project("shop"), project("shoe")],
+    "teams/a/config.json": [json.dumps({"from": path}) for path in ("charts/db", "nowhere")],
+    "teams/b/config.json": [json.dumps({"from": "plain"}), None],
+    "plain/pdb.yaml": [BUDGET, OLD_BUDGET, None],
+}
+
+
+def helmfile(**settings: object) -> str:
+    web = {"name": "web", "chart": "../charts/web", "namespace": "shop", "values": ["web.yaml"]}
+    db = {"name": "db", "chart": "../charts/db", "namespace": "shop", "condition": "db.enabled"}
+    return flux.yaml({"environments": {"default": {"values": ["state.yaml"]}}, "releases": [web | settings, db]})
+
+
+def inflating(name: str) -> str:
+    entry = {"name": name, "releaseName": "own", "namespace": "own", "valuesFile": "values.yaml"}
+    return flux.yaml({"helmGlobals": {"chartHome": "../charts"}, "helmCharts": [entry]})
+
+
+def k3s_chart(image: str) -> str:
+    spec = {"chart": "web", "repo": "https://charts.example.com", "valuesContent": f"image: {image}"}
+    return flux.made("helm.cattle.io/v1", "HelmChart", "web", "kube-system", spec=spec)
+
+
+# helmfile, kustomize and k3s install the same chart.
+DECLARED: dict[str, list[str | None]] = {
+    "charts/web/templates/pod.yaml": [POD, POD.replace("- name: web", "- name: Web")],
+    "charts/db/templates/pdb.yaml": [OLD_BUDGET, BUDGET],
+    "prod/helmfile.yaml": [helmfile(), helmfile(set=[{"name": "image", "value": "Set!"}]), helmfile(installed=False)],
+    "prod/web.yaml": ["image: web", "image: Web!", None],
+    "prod/state.yaml": ["db: {enabled: false}", "db: {enabled: true}"],
+    "own/kustomization.yaml": [inflating("web"), inflating("db")],
+    "own/values.yaml": ["image: web", "image: [1]"],
+    "k3s/web.yaml": [k3s_chart("web"), k3s_chart("K3s!")],
+}
+
+
 def charts(root: Path) -> None:
     write(root, chart(at="a") | chart(at="b", dependencies=NEEDS_LIBRARY) | chart(at="lib", type="library"))
     write(root, chart({"templates/NOTES.txt": ""}, at="c"))
@@ -81,6 +129,20 @@ def fleet(root: Path) -> None:
         write(root, flux.bootstrap(f"clusters/{name}"))
         write(root, {f"clusters/{name}/apps.yaml": flux.kustomization("apps", f"./apps/{name}", postBuild=variables)})
         write(root, {f"apps/{name}/kustomization.yaml": "resources: [../../base, more.yaml]"})
+
+
+def applications(root: Path) -> None:
+    files = [{"git": {"repoURL": argocd.URL, "revision": "HEAD", "files": [{"path": "teams/*/config.json"}]}}]
+    generated = argocd.application_set(files, "{{ .path.basename }}", argocd.source("{{ .from }}"), goTemplate=True)
+    write(root, {"argocd/root.yaml": argocd.application("root", argocd.source("charts/apps"))})
+    write(root, chart(at="charts/apps") | chart(at="charts/web") | chart(at="charts/db"))
+    argocd.repository(root, {"argocd/teams.yaml": generated})
+
+
+def declared(root: Path) -> None:
+    write(root, chart({"values.yaml": "image: web"}, at="charts/web") | chart(at="charts/db"))
+    write(root, {".chartlint.yaml": "{version: 1, mirrors: [mirror]}"})
+    write(root, chart({"templates/pod.yaml": POD}, at="mirror/web"))
 
 
 def stored_runs() -> dict[Path, int]:
@@ -105,7 +167,11 @@ def edit_in_place(root: Path, files: Files) -> None:
 
 
 @pytest.mark.parametrize("seed", range(SCALE))
-@pytest.mark.parametrize(("create", "contents"), [(charts, CHARTS), (fleet, FLEET)], ids=["charts", "fleet"])
+@pytest.mark.parametrize(
+    ("create", "contents"),
+    [(charts, CHARTS), (fleet, FLEET), (applications, APPLICATIONS), (declared, DECLARED)],
+    ids=["charts", "fleet", "applications", "declared"],
+)
 def test_any_sequence_of_edits_gives_the_uncached_report(
     create: Callable[[Path], None], contents: dict[str, list[str | None]], seed: int, tmp_path: Path
 ) -> None:
@@ -216,6 +282,18 @@ def test_a_moved_ref_is_seen(broken: Path) -> None:
     assert run(broken, *arguments).code == 0
 
 
+def test_a_file_that_only_the_base_needs_is_seen(tmp_path: Path) -> None:
+    """A file with a git filter is known in the base only while the work tree has the same."""
+    files = {"web/key.bin": "text", ".gitattributes": "*.bin filter=crypt"}
+    commit(tmp_path, chart({"templates/pdb.yaml": BUDGET}, at="web") | files)
+    write(tmp_path, {"web/.helmignore": "key.bin", "web/key.bin": "other"})
+    assert check(tmp_path, "--base=HEAD").unchecked
+
+    write(tmp_path, {"web/key.bin": "text"})
+
+    assert not check(tmp_path, "--base=HEAD").unchecked
+
+
 def test_a_baseline_and_a_variable_are_seen(broken: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     assert "\x1b[" not in run(broken, "check").stdout
     monkeypatch.setenv("FORCE_COLOR", "1")
@@ -291,3 +369,10 @@ def test_a_damaged_entry_is_a_miss(broken: Path) -> None:
         path.write_bytes(zlib.compress(zlib.decompress(path.read_bytes())[:-40]))
 
     assert old_apis(check(broken)) == ["pdb.yaml:1"]
+
+
+def test_a_run_on_a_chart_does_not_import_the_loaders_of_clusters(tmp_path: Path) -> None:
+    imports = run(write(tmp_path, chart()), "check", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+
+    assert "chartlint.engine.reuse" in imports
+    assert not re.findall(r"chartlint\.(?:kustomize\.builder|workspace\.loaders\.(?:argocd|declared|flux))", imports)

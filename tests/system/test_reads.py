@@ -44,6 +44,7 @@ def verdict(root: Path, read: str, change: str = "") -> str:
         ("open('link').read()", "os.remove('link'); os.symlink('other', 'link')"),
         ("reads.size_of(Path('d/a'))", EDIT),
         ("with process.private_directory() as home: shutil.copy('d/a', home)", EDIT),
+        ("with process.private_directory() as home: open(home / os.path.relpath('d/a', home)).read()", EDIT),
         ("t = threading.Thread(target=Path('d/a').read_text); t.start(); t.join()", EDIT),
         ("list(parallel.parallel_map(Path.read_text, [Path('other'), Path('d/a')], 2))", EDIT),
         ("sys.platform = 'darwin'; list(parallel.parallel_map(Path.read_text, [Path('other'), Path('d/a')], 2))", EDIT),
@@ -89,12 +90,20 @@ def test_what_cannot_be_verified_is_untracked(action: str, tmp_path: Path) -> No
     assert verdict(tmp_path, action) == "untracked"
 
 
+@pytest.mark.parametrize("read", ["os.path.isfile('d/a')", "os.listdir('d')"])
+def test_a_file_that_was_away_during_the_run_makes_it_untracked(read: str, tmp_path: Path) -> None:
+    """As when the user switches to another branch, and back."""
+    away, back = (f"with reads.unrecorded(): os.rename{names}" for names in (("d/a", "b"), ("b", "d/a")))
+
+    assert verdict(tmp_path, "\n".join([read, away, read, back])) == "untracked"
+
+
 # What the record cannot see, and the only modules that may use each. Read `system/reads.py` before you add one.
 BLIND_SPOTS = {
     r"\bst_(size|.time\w*)\b|\bget(size|.time)\(|\bfilecmp\b": {
         "helm/stage.py",  # of private files
         "system/programs.py",  # within a question
-        "workspace/base/revision.py",  # files of one size are read
+        "workspace/base/revision.py",  # it reads files of one size, and declares the others
     },
     r"\btime\.(time|gmtime|localtime|strftime)\b|from time import|\.(utc)?now\(|date(time)?\.today\(": {
         "helm/remote/store.py"  # within a question

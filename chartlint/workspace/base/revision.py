@@ -138,6 +138,8 @@ def _compare_with_work_tree(
     if not differing:
         return
     present = [name for name in differing if "\n" not in name and _is_regular(root, name)]
+    for name in present:
+        reads.depend_on(root / name)  # git reads it below, and so far only its size may have been compared
     filters = repository.filters(differing, directory)
     unchanged = {name for name in present if name in filters and _is_lfs_pointer_to(directory / name, root / name)}
     if not any(posixpath.basename(name) == ".gitattributes" for name in differing):
