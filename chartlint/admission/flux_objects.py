@@ -10,7 +10,7 @@ from chartlint.analysis.change import retarget
 from chartlint.engine.levels import settled, stating
 from chartlint.engine.rules import TaskResult
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP, title_of
+from chartlint.flux.references import HELM_GROUP, LEGACY_GROUPS, SOURCE_GROUP
 from chartlint.live.api import Body
 from chartlint.live.checking import RuleRun, check_live, run_rule
 from chartlint.live.cluster import LiveCluster
@@ -20,7 +20,7 @@ from chartlint.model.data import dig, map_at, text_at
 from chartlint.model.finding import Finding, Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
-from chartlint.model.resource import Resource, group_of
+from chartlint.model.resource import Resource, group_of, title_of
 from chartlint.model.rule import Problem, Rule, Trait, with_condition
 
 _GROUPS = (HELM_GROUP, SOURCE_GROUP, *LEGACY_GROUPS)

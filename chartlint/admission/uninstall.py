@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from chartlint.analysis.resource_policy import loss_with, survives_uninstall
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import KUSTOMIZE_GROUP, title_of
+from chartlint.flux.references import KUSTOMIZE_GROUP
 from chartlint.helm.record import RecordError
 from chartlint.live.records import last_deployed
 from chartlint.live.session import Session
@@ -12,7 +12,7 @@ from chartlint.model.cluster import Answer
 from chartlint.model.data import map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, with_condition
 
 # The labels and annotations that mark the objects of a Kustomization, a Helm release or `kubectl apply --prune`.

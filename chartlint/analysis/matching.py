@@ -5,13 +5,12 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from chartlint.deployers import deployer_of
-from chartlint.flux.references import title_of
 from chartlint.kube import apis
 from chartlint.kube.crds import CustomApi, custom_apis
 from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, ResourceClass, group_of
+from chartlint.model.resource import Resource, ResourceClass, group_of, title_of
 from chartlint.model.unknown import is_unknown
 
 OWNERSHIP_ERROR = "exists and cannot be imported into the current release: invalid ownership metadata"

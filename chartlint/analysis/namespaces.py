@@ -4,11 +4,10 @@ import re
 
 from chartlint.analysis.matching import title
 from chartlint.deployers import deployers_in
-from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.model.cluster import Answer, Cluster, Scope, is_certainly_absent, once_a_cluster
 from chartlint.model.data import list_at
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.unknown import is_unknown, unknowns_in
 
 ALWAYS_THERE = (*BUILT_IN_NAMESPACES, "flux-system", "argocd")

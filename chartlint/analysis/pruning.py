@@ -8,7 +8,6 @@ from chartlint.analysis.matching import Identity, identity, manifest_of, title
 from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import applier_in, deployer_of, deployers_in, is_pruned
 from chartlint.deployers.interface import Deployer
-from chartlint.flux.references import title_of
 from chartlint.kube.apis import BUILT_IN_NAMESPACES
 from chartlint.kube.objects import paths_matching
 from chartlint.kube.workloads import TEMPLATE_KINDS, workloads_in
@@ -16,7 +15,7 @@ from chartlint.model.cluster import ANY_KIND, Answer, Cluster, Scope
 from chartlint.model.data import as_text, dig, dotted, leaves, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.unknown import is_unknown, unknowns_in
 
 _PVC = "PersistentVolumeClaim"

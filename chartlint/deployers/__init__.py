@@ -14,11 +14,10 @@ from chartlint.deployers.interface import Behavior, DeclaredDeployer, Deployer, 
 from chartlint.deployers.k3s import K3s
 from chartlint.deployers.kubectl import Kubectl
 from chartlint.deployers.kustomize_helm import KustomizeHelm
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.memo import once_a_release
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 
 # The first class that accepts an object deploys the release that the object declares.
 _DECLARED: tuple[type[DeclaredDeployer], ...] = (

@@ -6,13 +6,12 @@ from chartlint.analysis.pruning import heirs_of
 from chartlint.analysis.resource_policy import loss_with, survives_uninstall
 from chartlint.deployers import creates_crds, deployer_of, is_pruned, is_uninstalled, upgrades_crds
 from chartlint.deployers.interface import Deployer, Retarget
-from chartlint.flux.references import title_of
 from chartlint.kube import apis, immutable
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import dotted
 from chartlint.model.diff import Effect
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.resource import Resource, ResourceClass, title_of
 
 Outcome = tuple[Effect, str]
 APPLIED: Outcome = (Effect.APPLIED, "")

@@ -17,13 +17,13 @@ from chartlint.diff.inputs import state_of
 from chartlint.diff.release import Result, condition_note, with_objects
 from chartlint.diff.state import Pair, State, key_of
 from chartlint.engine.redaction import Redactor
-from chartlint.flux.references import reference_at, title_of
+from chartlint.flux.references import reference_at
 from chartlint.model.data import KeyPath
 from chartlint.model.diff import Action, Effect, ReleaseChange
 from chartlint.model.location import Location
 from chartlint.model.pointer import Field
 from chartlint.model.release import BuildErrorKind, Operation
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.base.history import BaseRevision, Removal
 from chartlint.workspace.cluster import FileCluster, Task
@@ -174,7 +174,9 @@ class ClusterPair:
     @cached_property
     def _configured(self) -> dict[str, list[str]]:
         titles: dict[str, dict[str, None]] = {}
-        for release in (release for cluster in (self.old, self.new) if cluster for release in cluster.helm_releases):
+        for release in (
+            release for cluster in (self.old, self.new) if cluster for release in cluster.declared_releases
+        ):
             for obj in release.inputs if isinstance(release, DeclaredRelease) else ():
                 titles.setdefault(title_of(obj.resource), {})[release.subject] = None
         return {name: list(subjects) for name, subjects in titles.items()}

@@ -7,14 +7,13 @@ from dataclasses import replace
 from chartlint.deployers import deployer_of
 from chartlint.engine import levels, suppressions
 from chartlint.engine.redaction import Redactor, pointers_of
-from chartlint.flux.references import title_of
 from chartlint.model.data import dotted, has, text_at
 from chartlint.model.finding import Finding, Suppression, without_changing_numbers
 from chartlint.model.fix import Fix, Insert, ResolvedEdit, ResolvedFix
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import BrokenOutput, ChartField, ChartLine, Field, Pointer, Value
 from chartlint.model.release import Release, Requirement
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.resource import Resource, ResourceClass, title_of
 from chartlint.model.rule import Problem, Rule, Trait
 from chartlint.model.unknown import legible
 from chartlint.workspace.input import BuildableCluster, BuildResult

@@ -42,7 +42,7 @@ def results_of(tasks: Sequence[Task], run: RunTasks, purpose: str) -> Iterator[T
 def owner_of(task: Task) -> Owner:
     """The tasks of a cluster see each other's renders, so what one of them uses counts for all."""
     cluster = task.cluster
-    is_alone = isinstance(task.input, StandaloneChart) and not (cluster.helm_releases or cluster.standalone_charts)
+    is_alone = isinstance(task.input, StandaloneChart) and not (cluster.declared_releases or cluster.standalone_charts)
     return task.input.subject if is_alone else cluster.directories
 
 
@@ -71,7 +71,7 @@ class _Digests:
             yield json.dumps(value, default=repr)
         elif isinstance(value, FileCluster):
             yield repr([value.directories, *(item for item in vars(value).values() if isinstance(item, _SETTINGS))])
-            for inputs in (value.manifests, value.unlisted, value.helm_releases):
+            for inputs in (value.manifests, value.unlisted, value.declared_releases):
                 yield digest(map(self.of, inputs))
         else:
             yield from (type(value).__name__, value.subject, value.variant)

@@ -11,11 +11,10 @@ from typing import Any
 from chartlint.checks import built_in_rules
 from chartlint.documents.source import Source
 from chartlint.flux import migration, versions
-from chartlint.flux.references import title_of
 from chartlint.model.data import KeyPath, children, dig, dotted, text_at
 from chartlint.model.finding import Finding, FindingIdentity, Level, Report
 from chartlint.model.fix import Move, Rename, edited
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Trait
 from chartlint.model.semver import Version
 from chartlint.workspace.workspace import Workspace

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from chartlint.flux.durations import seconds_in
-from chartlint.flux.references import Reference, is_legacy_release, reference_at, title_of
+from chartlint.flux.references import Reference, is_legacy_release, reference_at
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 
 _LONGEST_NAME = 53
 _DEFAULT_TIMEOUT = 300.0

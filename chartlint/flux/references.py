@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chartlint.model.data import KeyPath, list_at, text_at
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, qualified
 from chartlint.model.unknown import is_unknown
 
 HELM_GROUP = "helm.toolkit.fluxcd.io"
@@ -44,14 +44,6 @@ class Reference:
 
     def __str__(self) -> str:
         return f"{self.kind} {qualified(self.namespace, self.name)}"
-
-
-def qualified(namespace: str, name: str) -> str:
-    return f"{namespace}/{name}" if namespace else name
-
-
-def title_of(resource: Resource) -> str:
-    return f"{resource.kind} {qualified(resource.namespace, resource.name)}"
 
 
 def reference_at(resource: Resource, *path: str | int, kind: str = "") -> Reference:

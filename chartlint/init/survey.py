@@ -95,7 +95,7 @@ def _described(cluster: FileCluster, pattern: str) -> SurveyedCluster:
     return SurveyedCluster(
         name=cluster.name,
         pattern=pattern,
-        releases=len(cluster.helm_releases),
+        releases=len(cluster.declared_releases),
         deployers=tuple(sorted({deployer.name for deployer in deployers})),
         uses_flux=cluster.uses_flux,
         runs_helm=not cluster.uses_flux and any(deployer.runs_helm for deployer in deployers),

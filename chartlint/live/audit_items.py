@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from chartlint.analysis.resource_policy import ANNOTATION
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import COMMAND_NAMES, LEGACY_GROUPS, title_of
+from chartlint.flux.references import COMMAND_NAMES, LEGACY_GROUPS
 from chartlint.flux.versions import is_flux_group
 from chartlint.helm.record import SECRET_TYPE, Parsed, Record, RecordError, label_of, read_record
 from chartlint.live.api import ApiError, Body
@@ -19,7 +19,7 @@ from chartlint.live.records import revision_of, values_from_secrets
 from chartlint.live.session import Session
 from chartlint.model.data import text_at
 from chartlint.model.release import Release, ReleaseStatus, Requirement
-from chartlint.model.resource import Resource, group_of
+from chartlint.model.resource import Resource, group_of, title_of
 from chartlint.model.rule import Mode, ObjectRule, Rule, Trait
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 

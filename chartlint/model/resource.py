@@ -107,3 +107,11 @@ class Resource:
 def group_of(api_version: str) -> str:
     """Empty for the core group."""
     return api_version.rpartition("/")[0]
+
+
+def qualified(namespace: str, name: str) -> str:
+    return f"{namespace}/{name}" if namespace else name
+
+
+def title_of(resource: Resource) -> str:
+    return f"{resource.kind} {qualified(resource.namespace, resource.name)}"

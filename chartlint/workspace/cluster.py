@@ -37,7 +37,7 @@ class FileCluster:
     name: str = ""
     manifests: Sequence[Manifests] = ()
     unlisted: Sequence[Manifests] = ()
-    helm_releases: Sequence[Input] = ()  # the charts that any deployer installs, not only Flux
+    declared_releases: Sequence[Input] = ()  # the charts that its deployers install
     standalone_charts: Sequence[Input] = ()  # those of the run, if it has a snapshot
     is_closed: bool = False
     has_entry_point: bool = False
@@ -108,7 +108,7 @@ class FileCluster:
 
     def _decision(self, user: str, access: Access, release: Release) -> AccessDecision:
         # RBAC only adds permissions. If the plain manifests allow the access, no other release has to be rendered.
-        if (decision := self._plain_policy.allows(user, access)).allowed or not self.helm_releases:
+        if (decision := self._plain_policy.allows(user, access)).allowed or not self.declared_releases:
             return decision
         if not self._last_policy or self._last_policy[0] != release.label:  # releases are checked one at a time
             layers = [plain_objects_index(self), other_releases_index(self, release)]
@@ -173,15 +173,15 @@ class FileCluster:
 
     @cached_property
     def _declarations(self) -> Sequence[Resource]:
-        inputs = (item for item in (*self.manifests, *self.helm_releases) if isinstance(item, Declared))
+        inputs = (item for item in (*self.manifests, *self.declared_releases) if isinstance(item, Declared))
         return list(dict.fromkeys(item.declaration.resource for item in inputs if item.declaration))
 
     @cached_property
     def _releases(self) -> Sequence[Release]:
         """Each worker renders in a different order, so that it finds the other workers' renders in the cache."""
-        for item in random.Random(os.getpid()).sample(self.helm_releases, len(self.helm_releases)):
+        for item in random.Random(os.getpid()).sample(self.declared_releases, len(self.declared_releases)):
             self._once(item)
-        return [self._once(item).release for item in self.helm_releases]
+        return [self._once(item).release for item in self.declared_releases]
 
     @cached_property
     def _rendered_by(self) -> dict[Resource, Release]:
@@ -193,7 +193,7 @@ class FileCluster:
 
     @cached_property
     def _members(self) -> set[int]:
-        return set(map(id, (*self.manifests, *self.helm_releases)))
+        return set(map(id, (*self.manifests, *self.declared_releases)))
 
 
 class Task(NamedTuple):

@@ -257,7 +257,7 @@ class Overlay:
     def _by_tracking_id(self) -> dict[str, list[Input]]:
         """The sources of each Application, by the names under which its objects are tracked."""
         sources: dict[str, list[Input]] = {}
-        for item in (*self.files.manifests, *self.files.helm_releases):
+        for item in (*self.files.manifests, *self.files.declared_releases):
             if isinstance(item, Declared) and item.declaration:
                 for name in tracking_names(item.declaration.resource):
                     sources.setdefault(name, []).append(item)
@@ -269,14 +269,16 @@ class Overlay:
 
     @cached_property
     def _by_release(self) -> dict[tuple[str, str] | None, "DeclaredRelease"]:
-        by_helm = (item for item in self._side_effects.helm_releases if not is_application(item.declaration.resource))
+        by_helm = (
+            item for item in self._side_effects.declared_releases if not is_application(item.declaration.resource)
+        )
         return {(item.target_namespace, item.release_name): item for item in by_helm}
 
     @cached_property
     def _by_declaration(self) -> dict[tuple[str, str], "DeclaredRelease"]:
         return {
             (item.source_object.resource.namespace, item.source_object.resource.name): item
-            for item in self._side_effects.helm_releases
+            for item in self._side_effects.declared_releases
         }
 
 

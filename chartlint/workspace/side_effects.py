@@ -34,8 +34,8 @@ class SideEffects:
     _operators: dict[tuple[str, str], bool] = field(default_factory=dict)
 
     @property
-    def helm_releases(self) -> Sequence["DeclaredRelease"]:
-        return cast("Sequence[DeclaredRelease]", self.files.helm_releases)
+    def declared_releases(self) -> Sequence["DeclaredRelease"]:
+        return cast("Sequence[DeclaredRelease]", self.files.declared_releases)
 
     def may_create(self, kind: str, namespace: str, name: str) -> bool:
         if any((other.kind, other.name) == (kind, name) for other in self._of_standalone_charts):
@@ -52,7 +52,7 @@ class SideEffects:
     @cached_property
     def may_add_anything(self) -> bool:
         """Whether the change reaches a Kustomization or a chart whose objects the files do not show."""
-        charts = (self.files.build(item).release for item in self.helm_releases if self.is_pending(item))
+        charts = (self.files.build(item).release for item in self.declared_releases if self.is_pending(item))
         return bool(self.unknown_builds) or not all(release.rendered for release in charts)
 
     @cached_property
@@ -91,7 +91,7 @@ class SideEffects:
     def _added(self) -> list[Resource]:
         """The plain objects that are new or edited, and all objects of the pending releases."""
         plain = (other for other in self.files.list(ANY_KIND) if self._is_new(other) or self._is_edited(other))
-        pending = (self.files.build(item).release for item in self.helm_releases if self.is_pending(item))
+        pending = (self.files.build(item).release for item in self.declared_releases if self.is_pending(item))
         return [*plain, *(resource for release in pending for resource in release.resources)]
 
     @cached_property

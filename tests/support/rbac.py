@@ -112,7 +112,7 @@ class _Ready:
 def cluster_of(plain: Iterable[Body] = (), *releases: Release, minor: int = MINOR, helm: str = "") -> FileCluster:
     manifests = _Ready(release_of(*plain, label="plain", name="", rendered=False))
     target = Target(Version(1, minor), helm=parse_version(helm))
-    return FileCluster(target, manifests=[manifests], helm_releases=[_Ready(release) for release in releases])
+    return FileCluster(target, manifests=[manifests], declared_releases=[_Ready(release) for release in releases])
 
 
 def path_of(plane: ControlPlane, body: Body, namespace: str = "") -> str:

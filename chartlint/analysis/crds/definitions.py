@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from chartlint.deployers import creates_crds, deployer_of, upgrades_crds
-from chartlint.flux.references import title_of
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import Answer, Cluster, Scope, once_a_cluster
 from chartlint.model.data import KeyPath, dig, has, list_at, map_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.resource import Resource, ResourceClass, title_of
 from chartlint.model.unknown import is_unknown
 
 CRD = "CustomResourceDefinition"

@@ -7,11 +7,11 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from chartlint.analysis.flux.references import named_by, source_of
-from chartlint.flux.references import dependencies_of, is_kustomization, references_in, title_of
+from chartlint.flux.references import dependencies_of, is_kustomization, references_in
 from chartlint.model.cluster import ANY_KIND, Cluster, once_a_cluster
 from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 
 
 class State(Enum):

@@ -15,14 +15,13 @@ from chartlint.flux.references import (
     is_helm_release,
     is_kustomization,
     reference_at,
-    title_of,
 )
 from chartlint.flux.variables import is_copied, variable_holders
 from chartlint.model.cluster import Answer, Cluster, Scope, is_certainly_absent, once_a_cluster
 from chartlint.model.data import has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, with_condition
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown

@@ -9,7 +9,6 @@ from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.hooks import rejection_level
 from chartlint.deployers.features import helm_has
 from chartlint.flux import migration, schemas, versions
-from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
 from chartlint.kube.structural import Violation, ViolationKind, is_common_metadata
 from chartlint.model.cluster import Cluster
@@ -17,7 +16,7 @@ from chartlint.model.data import dig, dotted
 from chartlint.model.finding import Level
 from chartlint.model.fix import Fix
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, with_condition
 from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown

@@ -8,14 +8,13 @@ from chartlint.analysis.change import Change, on_change
 from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.matching import title
 from chartlint.deployers import applier_in, deployer_of
-from chartlint.flux.references import title_of
 from chartlint.kube.objects import paths_matching
 from chartlint.model.cluster import Cluster, Scope, once_a_cluster
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, RuleResults, Trait, rule, with_condition
 
 _OUTCOME = "provided port is already allocated"

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.resource_policy import POLICY, loss_with
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, Trait, rule
 
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from chartlint.flux.references import COMMAND_NAMES, is_helm_release, title_of
+from chartlint.flux.references import COMMAND_NAMES, is_helm_release
 from chartlint.flux.versions import is_flux_group
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Requirement
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, Trait, object_rule
 
 # With these reasons Flux is still working, or waits for another object that has its own finding.

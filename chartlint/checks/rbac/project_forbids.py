@@ -6,13 +6,12 @@ from chartlint.analysis.matching import possible_scopes
 from chartlint.argocd.application import Application, is_application
 from chartlint.argocd.project import Project
 from chartlint.deployers import deployer_of
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Cluster, Scope
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 from chartlint.model.unknown import has_placeholder, unknowns_in
 from chartlint.model.wording import some

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from chartlint.analysis.build_errors import build_problems
 from chartlint.analysis.flux.references import named_by
-from chartlint.flux.references import is_kustomization, title_of
+from chartlint.flux.references import is_kustomization
 from chartlint.flux.variables import entries_of, variable_holders
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import BuildErrorKind, Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, rule
 
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from chartlint.analysis.flux.references import source_of
 from chartlint.flux.controllers import CONTROLLERS, controllers_of
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, object_rule
 from chartlint.model.unknown import is_unknown
 

@@ -5,14 +5,14 @@ from difflib import get_close_matches
 
 from chartlint.deployers import deployers_in
 from chartlint.flux.helm_release import kube_config_of
-from chartlint.flux.references import Reference, is_kustomization, references_in, title_of
+from chartlint.flux.references import Reference, is_kustomization, references_in
 from chartlint.kube import apis
 from chartlint.kube.serving import is_third_party
 from chartlint.model.cluster import ANY_KIND, Cluster, Scope
 from chartlint.model.data import dig, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, object_rule
 from chartlint.model.unknown import is_unknown
 

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 
 from chartlint.analysis.flux.order import State, Step, steps_before
-from chartlint.flux.references import Reference, dependencies_of, is_helm_release, is_kustomization, qualified, title_of
+from chartlint.flux.references import Reference, dependencies_of, is_helm_release, is_kustomization
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, qualified, title_of
 from chartlint.model.rule import Problem, Trait, object_rule
 
 _Link = tuple[Resource, Reference]

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import is_helm_release, title_of
+from chartlint.flux.references import is_helm_release
 from chartlint.model.cluster import Cluster, once_a_cluster
 from chartlint.model.data import has, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unknown import is_unknown
 

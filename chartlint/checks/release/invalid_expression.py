@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from chartlint.flux.references import is_helm_release, is_kustomization, title_of
+from chartlint.flux.references import is_helm_release, is_kustomization
 from chartlint.kube import cel
 from chartlint.kube.objects import paths_matching
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, object_rule
 from chartlint.model.unchecked import Unchecked
 

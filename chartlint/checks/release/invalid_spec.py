@@ -8,13 +8,13 @@ from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.flux.validation import is_checked, rejections_of, violation_problem
 from chartlint.deployers.features import flux_has
 from chartlint.flux.durations import as_duration
-from chartlint.flux.references import SOURCE_GROUP, is_helm_release, title_of
+from chartlint.flux.references import SOURCE_GROUP, is_helm_release
 from chartlint.kube.structural import Violation, ViolationKind
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, dotted, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, object_rule
 from chartlint.model.semver import parse_range
 

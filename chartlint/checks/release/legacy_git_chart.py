@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from chartlint.flux.references import is_legacy_release, title_of
+from chartlint.flux.references import is_legacy_release
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, object_rule
 
 

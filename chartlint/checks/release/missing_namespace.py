@@ -7,7 +7,7 @@ from chartlint.analysis.matching import manifest_of
 from chartlint.analysis.namespaces import ALWAYS_THERE, is_left_out, is_missing, is_never_created, unless_it_exists
 from chartlint.deployers import deployer_of, deployers_in
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import is_helm_release, is_kustomization, title_of
+from chartlint.flux.references import is_helm_release, is_kustomization
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.model.cluster import Cluster, once_a_cluster
@@ -15,7 +15,7 @@ from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, Trait, rule, with_condition
 
 

@@ -7,14 +7,14 @@ from chartlint.analysis.references.providers import Provider, cluster_providers
 from chartlint.documents.reader import read_all
 from chartlint.documents.text import LimitError, YamlError
 from chartlint.flux.helm_release import HelmRelease, ValuesReference
-from chartlint.flux.references import Reference, is_helm_release, is_kustomization, title_of
+from chartlint.flux.references import Reference, is_helm_release, is_kustomization
 from chartlint.flux.variables import DataEntry, entries_of, may_gain_entries, variable_holders
 from chartlint.kube.references import ObjectReference
 from chartlint.model.cluster import Cluster, Scope, is_certainly_absent
 from chartlint.model.data import dig, has
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked
 from chartlint.model.unknown import is_unknown

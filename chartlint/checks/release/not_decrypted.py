@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from chartlint.analysis.applying import applied
 from chartlint.flux.controllers import controllers_of
-from chartlint.flux.references import KUSTOMIZE_GROUP, is_kustomization, title_of
+from chartlint.flux.references import KUSTOMIZE_GROUP, is_kustomization
 from chartlint.kube import apis
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, rule, with_condition
 
 # Their own operator decrypts them.

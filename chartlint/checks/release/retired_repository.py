@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from chartlint.flux.references import SOURCE_GROUP, is_legacy_release, title_of
+from chartlint.flux.references import SOURCE_GROUP, is_legacy_release
 from chartlint.flux.urls import retired
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, text_at
 from chartlint.model.finding import Level
 from chartlint.model.fix import Fix, Set
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, object_rule, with_condition
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from chartlint.flux.references import SOURCE_GROUP, title_of
+from chartlint.flux.references import SOURCE_GROUP
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
 from chartlint.model.fix import Fix, Set
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, object_rule
 from chartlint.model.unknown import is_unknown
 

@@ -7,14 +7,14 @@ from operator import attrgetter
 from chartlint.analysis.change import allowing_for_hidden_values
 from chartlint.flux.durations import as_duration
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import dependencies_of, references_in, title_of
+from chartlint.flux.references import dependencies_of, references_in
 from chartlint.kube.workloads import Workload, workloads_of
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, dig, map_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.resource import Resource, ResourceClass, title_of
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule, with_condition
 from chartlint.model.unknown import is_unknown
 from chartlint.model.wording import some

@@ -10,14 +10,13 @@ from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.kubernetes_versions import allowing_for_older
 from chartlint.flux import versions
 from chartlint.flux.consumers import Consumer, RequiredApi, known_consumers
-from chartlint.flux.references import title_of
 from chartlint.kube.crds import plural_of
 from chartlint.kube.serving import is_unserved
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import as_text, dig, list_at, text_at
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, group_of
+from chartlint.model.resource import Resource, group_of, title_of
 from chartlint.model.rule import Problem, Trait, rule, with_condition
 from chartlint.model.semver import is_pinned
 from chartlint.model.unchecked import Unchecked

@@ -7,12 +7,12 @@ from chartlint.analysis.flux.order import State, Step, comes_after, steps_before
 from chartlint.analysis.hooks import events_of
 from chartlint.deployers import declared_by, deployer_of
 from chartlint.deployers.flux_helmrelease import FluxHelmRelease
-from chartlint.flux.references import is_kustomization, title_of
+from chartlint.flux.references import is_kustomization
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release
-from chartlint.model.resource import Resource, ResourceClass
+from chartlint.model.resource import Resource, ResourceClass, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule
 
 

@@ -9,13 +9,12 @@ from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.flux.validation import is_checked, migration_of
 from chartlint.analysis.hooks import rejection_level
 from chartlint.flux import migration, versions
-from chartlint.flux.references import title_of
 from chartlint.flux.versions import FluxApi
 from chartlint.kube.crds import custom_apis
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import Problem, Trait, object_rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 

@@ -6,14 +6,13 @@ from dataclasses import replace
 from chartlint.analysis.flux.installation import flux_of
 from chartlint.analysis.flux.validation import migration_of, rejections_of, violation_problem
 from chartlint.flux import migration, versions
-from chartlint.flux.references import title_of
 from chartlint.flux.schemas import Revision
 from chartlint.kube.structural import Violation
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import dig, dotted
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, object_rule
 
 

@@ -7,6 +7,7 @@ from chartlint.analysis.applying import applied, is_final
 from chartlint.analysis.crds.definitions import Definitions
 from chartlint.analysis.hooks import cannot_be_created, rejection_level
 from chartlint.analysis.kubernetes_versions import problem_of
+from chartlint.deployers import declared_by
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
 from chartlint.kube.apis import Availability
@@ -47,7 +48,7 @@ def _unserved(resource: Resource, release: Release, cluster: Cluster, answer: An
     elif not api and answer is Answer.NO and not _may_be_a_request(resource, release, cluster):
         message = f"{rejected}: there is no {resource.kind} in {api_version}"
         yield problem_of(resource, cluster, level, message, "not served")
-    elif not api and is_third_party(api_version):
+    elif not api and is_third_party(api_version) and not declared_by(resource):  # a deployer brings its own CRD
         reason = f"its CRD is not in {cluster.source}, so the API may not be served"
         yield Unchecked(api_version, reason, "keep its CRDs in the repository")
 

@@ -7,12 +7,11 @@ from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, Identity, listed,
 from chartlint.analysis.pruning import Pruned, copies_of, loss_in, pruned_from
 from chartlint.analysis.resource_policy import ANNOTATION, is_kept
 from chartlint.deployers import declared_by, deployer_of, takes_ownership
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, Trait, rule
 
 

@@ -6,11 +6,11 @@ from chartlint.analysis.change import allowing_for_hidden_values, retarget
 from chartlint.analysis.resource_policy import KEEP_FIRST, deletions, lost_in_uninstall, which_deletes
 from chartlint.deployers import deployer_of, is_uninstalled
 from chartlint.flux.helm_release import HelmRelease
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Release, Requirement
+from chartlint.model.resource import title_of
 from chartlint.model.rule import FILES_AND_CLUSTER, Problem, rule
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 

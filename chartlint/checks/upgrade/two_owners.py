@@ -18,12 +18,11 @@ from chartlint.analysis.pruning import copies_of
 from chartlint.analysis.templates import condition_actions
 from chartlint.deployers import applier_in, deployer_of, takes_ownership
 from chartlint.deployers.interface import Deployer, agreed
-from chartlint.flux.references import title_of
 from chartlint.model.cluster import Answer, Cluster, Scope
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
 from chartlint.model.release import Operation, Release, Requirement
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.rule import FILES_ONLY, Problem, Trait, rule, with_condition
 from chartlint.model.unknown import unknowns_in
 

@@ -305,7 +305,7 @@ def chart_repositories(copy: Path, settings: Settings) -> Iterator[str]:
             yield text_at(source.body, "spec", "url")
         for release in filter(is_legacy_release, cluster.list("HelmRelease")):
             yield text_at(release.body, "spec", "chart", "repository")
-        charts = (release.chart for release in cluster.helm_releases if isinstance(release, DeclaredRelease))
+        charts = (release.chart for release in cluster.declared_releases if isinstance(release, DeclaredRelease))
         yield from (chart.wanted.repository for chart in charts if chart.wanted)
     _, (scan_root,) = find_scan_roots([copy], ())
     for chart in ChartDirectory(copy, scan_root.charts).outlines.values():

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from chartlint.deployers import declared_by
-from chartlint.flux.references import title_of
 from chartlint.helm.chart import outline
 from chartlint.helm.errors import CannotRenderError, InvalidChartError
+from chartlint.model.resource import title_of
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.declared.release import DeclaredRelease
@@ -60,7 +60,7 @@ def relocated_subjects(new: Sequence[FileCluster], old: Sequence[FileCluster]) -
         return {
             (cluster.name, item.subject)
             for cluster in clusters
-            for item in (*cluster.helm_releases, *kustomizations_of(cluster).values())
+            for item in (*cluster.declared_releases, *kustomizations_of(cluster).values())
         }
 
     return {subject for _, subject in placed(new) - placed(old)} - {subject for _, subject in placed(new) & placed(old)}
@@ -94,7 +94,7 @@ def only_in(one: FileCluster, other: FileCluster) -> list[DeclaredRelease]:
     """The releases that only `one` has. Empty if a build that may contain them is incomplete only in `other`."""
     if _incomplete_builds(other) - _incomplete_builds(one):
         return []
-    subjects = {release.subject for release in other.helm_releases}
+    subjects = {release.subject for release in other.declared_releases}
     return [release for release in _releases(one) if release.subject not in subjects]
 
 
@@ -116,7 +116,7 @@ def manifest_sets_of(cluster: FileCluster) -> list[ManifestSet]:
 
 
 def _releases(cluster: FileCluster) -> list[DeclaredRelease]:
-    return [release for release in cluster.helm_releases if isinstance(release, DeclaredRelease)]
+    return [release for release in cluster.declared_releases if isinstance(release, DeclaredRelease)]
 
 
 def _incomplete_builds(cluster: FileCluster) -> set[tuple[str, bool]]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from chartlint.flux.references import title_of
 from chartlint.helm.deploying_helm import without_flux
+from chartlint.model.resource import title_of
 from chartlint.workspace.cluster import FileCluster
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.declared.release import DeclaredRelease

@@ -9,9 +9,9 @@ from typing import Any
 from chartlint.argocd.application import FINALIZER
 from chartlint.documents.reader import read_one
 from chartlint.documents.text import YamlError
-from chartlint.flux.references import title_of
 from chartlint.helm.errors import CannotRenderError
 from chartlint.model.data import dig, list_at, map_at, text_at
+from chartlint.model.resource import title_of
 from chartlint.model.unchecked import CheckFailedError, Unchecked
 from chartlint.model.unknown import is_unknown
 from chartlint.model.values import merged, merged_without_nulls

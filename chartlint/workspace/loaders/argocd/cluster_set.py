@@ -89,7 +89,10 @@ class ApplicationLoader:
             return
         beside = [item for other in rest.clusters for item in other.manifests if item not in self.tools.crds]
         home = self._add(installation, IN_CLUSTER, installation.name or IN_CLUSTER.name, beside)
-        home.helm_releases = (*home.helm_releases, *(item for other in rest.clusters for item in other.helm_releases))
+        home.declared_releases = (
+            *home.declared_releases,
+            *(item for other in rest.clusters for item in other.declared_releases),
+        )
         gaps = (gap for gap in installation.gaps if gap.unchecked and any(map(self.files.selects, gap.files)))
         self.cluster_set.tasks += (Task(home, gap) for gap in gaps)
         self.cluster_set.tasks += (
@@ -126,7 +129,7 @@ class ApplicationLoader:
             )
             for node, release in charts.items()
         }
-        cluster.helm_releases = tuple(releases.values())
+        cluster.declared_releases = tuple(releases.values())
         self.cluster_set.clusters.append(cluster)
         for node, project in projects.items():
             if self._touches(node) or (project and any(map(self.files.selects, project.files))):
@@ -139,7 +142,7 @@ class ApplicationLoader:
         """The charts that the Applications' own manifests declare."""
         for build, release in releases_in(list(nodes), cluster, self.files, self.tools):
             node = nodes[build]
-            cluster.helm_releases = (*cluster.helm_releases, release)
+            cluster.declared_releases = (*cluster.declared_releases, release)
             self.cluster_set.installed.update(filter(None, [release.chart.local_path]))
             files = (file for obj in (*release.inputs, build.project) if obj for file in obj.files)
             if (

@@ -8,10 +8,10 @@ from typing import Any
 
 from chartlint.argocd.application import Application
 from chartlint.documents.fragment import SourceSpan, fragments_of
-from chartlint.flux.references import title_of
 from chartlint.helm.errors import CannotRenderError
 from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import KeyPath, as_text, has, map_at, text_at
+from chartlint.model.resource import title_of
 from chartlint.model.unchecked import UncheckedKind
 from chartlint.model.unknown import UNKNOWN, has_placeholder, is_unknown
 from chartlint.model.values import merged_without_nulls

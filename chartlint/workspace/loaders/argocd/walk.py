@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from chartlint.argocd.application import SECRET_TYPE, is_application, is_application_set, is_project, secret_type
-from chartlint.flux.references import title_of
 from chartlint.kustomize.tree import join
 from chartlint.model.data import dig
+from chartlint.model.resource import title_of
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.workspace.files import Files
 from chartlint.workspace.loaders.argocd.application_set import expand

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from chartlint.deployers import declared_by
 from chartlint.deployers.interface import Deployer
-from chartlint.flux.references import title_of
 from chartlint.helm.chart import Chart
 from chartlint.helm.errors import CannotRenderError, InvalidChartError, dependency_problems_of
 from chartlint.helm.reads.unread import unread_values
@@ -21,7 +20,7 @@ from chartlint.model.errors import ChartlintError
 from chartlint.model.location import Location, Trace
 from chartlint.model.pointer import Field, Pointer
 from chartlint.model.release import BuildError, BuildErrorKind, Release, UnreadValue
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.target import Target
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown

@@ -9,7 +9,7 @@ from typing import Any
 from chartlint.deployers.features import flux_has
 from chartlint.deployers.flux_kustomization import is_skipped
 from chartlint.documents.fragment import SourceSpan, fixed_span
-from chartlint.flux.references import KUSTOMIZE_GROUP, title_of
+from chartlint.flux.references import KUSTOMIZE_GROUP
 from chartlint.flux.variables import Variables
 from chartlint.flux.versions import is_flux_group
 from chartlint.kube import apis
@@ -23,6 +23,7 @@ from chartlint.model.data import KeyPath, as_text, dig, map_at, text_at
 from chartlint.model.fix import Fix, Set
 from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind
+from chartlint.model.resource import title_of
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import CheckFailedError, Unchecked, UncheckedKind
 from chartlint.model.unknown import is_unknown

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from chartlint.flux.controllers import feature_gate
 from chartlint.flux.helm_release import kube_config_of
-from chartlint.flux.references import title_of
 from chartlint.flux.variables import variable_holders
 from chartlint.flux.versions import helm_inside
 from chartlint.kustomize.tree import SCANNED, directory_of
+from chartlint.model.resource import title_of
 from chartlint.model.semver import parse_version
 from chartlint.model.unchecked import Unchecked, UncheckedKind
 from chartlint.snapshot.file import read
@@ -113,7 +113,7 @@ class ClusterSetLoader:
         tasks = self.cluster_set.tasks
 
         def add(cluster: FileCluster, node: KustomizationNode, release: DeclaredRelease, paused: str = "") -> None:
-            cluster.helm_releases = (*cluster.helm_releases, release)
+            cluster.declared_releases = (*cluster.declared_releases, release)
             if release.chart.local_path and not found.is_sample:
                 self.cluster_set.installed.add(release.chart.local_path)
             if node not in found.background and selection.touches_release(node, release):

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from chartlint.flux.references import BOOTSTRAP_NAME, reference_at, title_of
+from chartlint.flux.references import BOOTSTRAP_NAME, reference_at
 from chartlint.kustomize.tree import directory_of, join, lies_in
+from chartlint.model.resource import title_of
 from chartlint.workspace.loaders.flux.entry_points import (
     AS_FLUX,
     EntryPoint,

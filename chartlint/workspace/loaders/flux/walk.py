@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from chartlint.deployers.flux_kustomization import is_skipped
 from chartlint.flux.helm_release import kube_config_of
-from chartlint.flux.references import is_kustomization, reference_at, title_of
+from chartlint.flux.references import is_kustomization, reference_at
 from chartlint.flux.variables import Variables, variable_holders
 from chartlint.kustomize.tree import Absence, FileTree
 from chartlint.model.data import dig, text_at
 from chartlint.model.release import BuildError, BuildErrorKind
-from chartlint.model.resource import Resource
+from chartlint.model.resource import Resource, title_of
 from chartlint.model.secrets import redact
 from chartlint.model.semver import Version
 from chartlint.model.unchecked import Unchecked, UncheckedKind

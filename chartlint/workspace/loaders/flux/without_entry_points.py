@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from chartlint.flux.references import BOOTSTRAP_NAME, SOURCE_GROUP, is_kustomization, reference_at, title_of
+from chartlint.flux.references import BOOTSTRAP_NAME, SOURCE_GROUP, is_kustomization, reference_at
 from chartlint.kustomize.edits import Edits
 from chartlint.kustomize.tree import FileTree, directory_of, join, lies_in
 from chartlint.model.data import map_at
+from chartlint.model.resource import title_of
 from chartlint.workspace.loaders.branches import branches_of, label_of
 from chartlint.workspace.loaders.flux.artifact import Artifacts
 from chartlint.workspace.loaders.flux.entry_points import (

@@ -164,7 +164,7 @@ class HelmfileLoader:
                 state=declared.state,
                 entry=declared.entry,
             )
-            cluster.helm_releases = (*cluster.helm_releases, release)
+            cluster.declared_releases = (*cluster.declared_releases, release)
             self.cluster_set.read |= {origin.file for origin in release.values.origins}
             if release.chart.local_path and not condition:
                 self.cluster_set.installed.add(release.chart.local_path)
