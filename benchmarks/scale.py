@@ -13,7 +13,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -78,15 +77,6 @@ def generate(root: Path, objects: int = 0, releases: int = 1, clusters: int = 1)
                 "values": {"image": {"tag": f"{team}-{number}"}, "more": objects // 3},
             }
             _write(root / f"teams/{team}/app-{number}.yaml", _release(team, f"app-{number}", "charts/web", settings))
-    _commit(root)
-
-
-def write_fleet_of(charts: Sequence[Path], root: Path) -> None:
-    """One cluster that installs a copy of each chart with its default values."""
-    _write_cluster(root, "cluster", ["team"])
-    for chart in charts:
-        shutil.copytree(chart, root / "charts" / chart.name)
-        _write(root / f"teams/team/{chart.name}.yaml", _release("team", chart.name, f"charts/{chart.name}", {}))
     _commit(root)
 
 

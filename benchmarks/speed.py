@@ -3,8 +3,8 @@
     python -m benchmarks.speed CORPUS [--chartlint PROGRAM] [--runs N] [--no-peers]
 
 Time an ordinary install (`pip install .`), which is byte-compiled, on an idle machine. "Cold" is an empty cache.
-The peers are `helm lint`, and those of trivy, checkov, kube-linter, pluto and flate that are on PATH. These run with
-no network, by Linux's `unshare`. The commands take turns, so that a change in the load falls on all of them.
+The peers are `helm lint`, and those of trivy, checkov and pluto that are on PATH. These run with no network, by Linux's
+`unshare`. The commands take turns, so that a change in the load falls on all of them.
 """
 
 import itertools
@@ -17,7 +17,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks import corpus, scale, timing
+from benchmarks import corpus, timing
 from benchmarks.timing import Timing
 from chartlint.helm.chart import outline
 
@@ -29,13 +29,12 @@ _NO_NETWORK = ["unshare", "--map-root-user", "--net"]
 _PIPED = (
     f'set -e; for chart in many/*; do helm template {corpus.RELEASE} "$chart" {shlex.join(_TARGET)}; done >all.yaml'
 )
+_PLUTO_PASSES = "--ignore-deprecations --ignore-removals --ignore-unavailable-replacements"  # whatever it finds
 # Each peer's command, and the highest exit code that only says that it found something.
 _PEERS = {
     "trivy": ("trivy config --skip-check-update --skip-version-check --disable-telemetry --quiet many", 0),
     "checkov": ("checkov --directory=many --framework=helm --skip-download --quiet --compact", 1),
-    "kube-linter": ("kube-linter lint many", 1),
-    "pluto": (f"{_PIPED}; pluto detect all.yaml --ignore-deprecations --ignore-removals", 0),
-    "flate": (f"flate test all --path fleet {shlex.join(_TARGET)}", 0),
+    "pluto": (f"{_PIPED}; pluto detect all.yaml --target-versions=k8s=v{corpus.KUBERNETES} {_PLUTO_PASSES}", 0),
 }
 
 
@@ -106,7 +105,6 @@ def _jobs(chartlint: str, home: Path, charts: list[Path]) -> dict[str, Callable[
 def _peers(home: Path, charts: list[Path]) -> dict[str, Callable[[], Timing]]:
     lints = [["helm", "lint", str(chart), *_TARGET] for chart in charts]
     jobs = {f"{_CHARTS} charts, a `helm lint` loop": partial(timing.run, lints, home, home / "peers")}
-    scale.write_fleet_of(charts, home / "fleet")  # flate reads only Flux repositories
     for name, (command, worst) in _PEERS.items():
         if shutil.which(name):
             job = partial(timing.run, [[*_NO_NETWORK, "sh", "-c", command]], home, home / "peers", worst)
