@@ -3,8 +3,8 @@
     python -m benchmarks.speed CORPUS [--chartlint PROGRAM] [--runs N] [--no-peers]
 
 Time an ordinary install (`pip install .`), which is byte-compiled, on an idle machine. "Cold" is an empty cache.
-The peers are `helm lint`, and those of trivy, checkov and pluto that are on PATH. These run with no network, by Linux's
-`unshare`. The commands take turns, so that a change in the load falls on all of them.
+The peers are `helm lint`, and those of trivy, checkov, kube-linter and pluto that are on PATH. These run with no
+network, by Linux's `unshare`. The commands take turns, so that a change in the load falls on all of them.
 """
 
 import itertools
@@ -34,6 +34,7 @@ _PLUTO_PASSES = "--ignore-deprecations --ignore-removals --ignore-unavailable-re
 _PEERS = {
     "trivy": ("trivy config --skip-check-update --skip-version-check --disable-telemetry --quiet many", 0),
     "checkov": ("checkov --directory=many --framework=helm --skip-download --quiet --compact", 1),
+    "kube-linter": ("kube-linter lint many", 1),
     "pluto": (f"{_PIPED}; pluto detect all.yaml --target-versions=k8s=v{corpus.KUBERNETES} {_PLUTO_PASSES}", 0),
 }
 
