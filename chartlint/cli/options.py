@@ -201,6 +201,7 @@ def _with_options(command: Command, decorators: Sequence[Callable[..., object]])
             sets=options.pop("sets"),
             installer=options.pop("installer"),
             deployer=options.pop("deployer") or "",
+            shows_secrets=options.get("show_secrets", False),
             offline=options.pop("offline"),
             mirrors=(*options.pop("mirrors"), *config.mirrors),
             sources={**config.sources, **options.pop("sources")},

@@ -12,7 +12,7 @@ from chartlint.explore.settings import Settings, assignments
 from chartlint.helm.request import RenderRequest
 from chartlint.model.data import KeyPath
 from chartlint.model.pointer import ChartLine, Field, Pointer
-from chartlint.model.release import BuildError, BuildErrorKind, RenderOverrides, Requirement
+from chartlint.model.release import BuildError, BuildErrorKind, Requirement
 from chartlint.model.rule import Rule, Trait
 from chartlint.system import run_limit
 from chartlint.template.syntax import Action
@@ -51,7 +51,7 @@ class Search:
         budget: int,
     ) -> None:
         self._start, self._build, self._rules, self._recheck, self._budget = start, build, rules, recheck, budget
-        self.branches = Branches(start.request.varied(RenderOverrides()).chart)  # with keys that are quick to generate
+        self.branches = Branches(start.request.chart)
         self.reached: set[Action] = set()
         self.is_complete = False  # the budget was enough
         self._plan = Plan(self.branches, start.render.values)

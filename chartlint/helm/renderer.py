@@ -54,6 +54,7 @@ class Renderer:
     cache: Cache
     seconds: float  # for each run of helm
     custom: frozenset[CustomApi] = frozenset()  # what the cluster serves beyond the built-in APIs
+    real_keys: bool = False  # generates the RSA keys that a chart asks for, and not quick ones
 
     def render(self, request: RenderRequest) -> Render:
         """Raises `InvalidChartError` or `CannotRenderError` where Helm does not get as far as the templates."""
@@ -79,10 +80,11 @@ class Renderer:
 
     def _key(self, purpose: str, request: RenderRequest, assumptions: Assumptions) -> str:
         cluster = repr((self.target.git_version, sorted(assumptions.custom), sorted(assumptions.tolerated)))
-        helms = f"{self.helm.build} {self.target.helm} {reported_version(self.target)}"
+        helms = f"{self.helm.build} {self.target.helm} {reported_version(self.target)} {self.real_keys}"
         return self.cache.key([purpose, helms, cluster, *request.contents()])
 
     def _run(self, request: RenderRequest, discovery: Discovery, *, raw: bool = False) -> stage.Run:
+        request = request if self.real_keys else request.with_quick_keys()
         as_deployed = with_version(request, reported_version(self._target_of(request)))
         run = stage.run(self.helm, as_deployed, discovery, self.seconds, raw=raw)
         # A helper may have been given `.Capabilities` without `.Release`.

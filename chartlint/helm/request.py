@@ -44,6 +44,10 @@ class RenderRequest:
     def without_schemas(self) -> "RenderRequest":
         return replace(self, chart=self.chart.rewritten(_without_schema))
 
+    def with_quick_keys(self) -> "RenderRequest":
+        """An RSA key takes Helm seconds to generate. No finding depends on the kind of a random key."""
+        return replace(self, chart=self.chart.rewritten(_with_quick_keys))
+
     def varied(self, overrides: RenderOverrides) -> "RenderRequest":
         """Apply overrides in the prelude, because no Helm flag can edit one item of a list in place."""
         revision = 1 if self.is_template else overrides.revision
@@ -55,7 +59,7 @@ class RenderRequest:
             holder = " ".join(["index .Values", *map(_literal, parents)])
             parsed = f"(fromJson {_literal(json.dumps({'v': value}))}).v"
             code.append(f"{{{{ $_ := set ({holder}) {_literal(key)} {parsed} }}}}")
-        chart = self.chart.rewritten(_with_quick_keys)
+        chart = self.chart
         if overrides.chart_version or overrides.app_version:
             chart = chart.rewritten(lambda member: _with_versions(member, overrides))
         return replace(self, chart=chart, prelude="".join(code), live=overrides.live)
@@ -78,7 +82,6 @@ def _literal(value: str | int) -> str:
 
 
 def _with_quick_keys(chart: Chart) -> Chart:
-    """Generate ECDSA keys in place of slow RSA keys. A variant render only needs to show that a key differs."""
     templates = {name: data for name, data in chart.files.items() if name.startswith("templates/")}
     quick = {name: data.replace(_SLOW_KEY, _QUICK_KEY) for name, data in templates.items() if _SLOW_KEY in data}
     return replace(chart, files={**chart.files, **quick}) if quick else chart

@@ -50,6 +50,7 @@ class Settings:
     deployer: str = ""  # of standalone charts. It overrides the config's
     mirrors: tuple[Path, ...] = ()
     sources: Mapping[str, Path] = field(default_factory=dict)  # checkouts of other repositories, by URL
+    shows_secrets: bool = False  # the output has the generated keys themselves
     offline: bool = False
     seconds: float = 60
     use_cache: bool = True
@@ -108,7 +109,7 @@ class Tools:
         return [ManifestFile(os.path.relpath(file, self.base), file, file.parent) for file in files]
 
     def renderer(self, target: Target, custom: frozenset[CustomApi]) -> Renderer:
-        return Renderer(self.helm, target, self.cache, self.settings.seconds, custom)
+        return Renderer(self.helm, target, self.cache, self.settings.seconds, custom, self.settings.shows_secrets)
 
     def _base_copy_of(self, root: Path | None) -> Path | None:
         """The copy of the repository at `--base`. None without `--base`, or if `root` is another repository."""
