@@ -27,7 +27,8 @@ def test_a_link_to_an_ignored_file_leads_nowhere(tmp_path):
 
     assert "visible" in report.stdout
     assert "hunter2" not in report.stdout
-    cached = [zlib.decompress(path.read_bytes()) for path in cache_directory().rglob("*") if path.is_file()]
+    stored = (path.read_bytes() for path in cache_directory().rglob("*") if path.is_file())
+    cached = [zlib.decompress(data) for data in stored if data]  # the cache's marker file is empty
     assert b"visible" in b"".join(cached)
     assert b"hunter2" not in b"".join(cached)
 
