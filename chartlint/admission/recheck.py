@@ -5,7 +5,7 @@ from dataclasses import replace
 from chartlint.admission.uninstall import was_never_bound
 from chartlint.analysis.change_conditions import condition_by_a_hook
 from chartlint.analysis.mutating_webhooks import labels_of, webhook_condition
-from chartlint.analysis.resource_policy import ANNOTATION
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.kube import apis, immutable
 from chartlint.kube.equality import first_change
 from chartlint.kube.webhooks import Labels, WebhookRequest, may_match
@@ -29,13 +29,13 @@ def rechecked(rule: Rule, problem: Problem, cluster: LiveCluster) -> Problem | N
     if not (live := found.resource):
         return with_condition(problem, "unless it was fixed in the cluster, where it cannot be read")
     # Helm reads the resource policy from the live object during an upgrade.
-    if is_deletion and (live.annotations.get(ANNOTATION) == "keep" or was_never_bound(live)):
+    if is_deletion and (live.annotations.get(RESOURCE_POLICY) == "keep" or was_never_bound(live)):
         return None
     problem = with_condition(problem, condition_by_a_hook(cluster.subject, live, live.namespace, cluster))
     if not is_deletion:
         return _changed_field(problem, pointer, live, cluster)
     named = f"{live.kind.lower()}/{live.name}" + (f" -n {live.namespace}" if live.namespace else "")
-    advice = f"to keep it, run `kubectl annotate {named} {ANNOTATION}=keep`; if it is meant to go, delete it first"
+    advice = f"to keep it, run `kubectl annotate {named} {RESOURCE_POLICY}=keep`; if it is meant to go, delete it first"
     return replace(problem, help=advice)
 
 

@@ -3,9 +3,10 @@
 from chartlint.analysis.change import Change
 from chartlint.analysis.change_conditions import condition_about
 from chartlint.analysis.hooks import hook_field
-from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept
+from chartlint.analysis.resource_policy import POLICY, is_kept
 from chartlint.analysis.templates import condition_actions, subchart_of
 from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.model.data import KeyPath, dig, list_at, text_at
 from chartlint.model.finding import Level
 from chartlint.model.pointer import ChartField, ChartLine, Field, Pointer, Value
@@ -75,7 +76,7 @@ def is_kept_too_late(change: Change, old: Resource) -> bool:
     if is_kept(old) or not deployer_of(change.new).runs_helm:
         return False
     if new := change.counterpart(old) or change.successor(old):
-        return new.annotations.get(ANNOTATION) == "keep" and not new.hook_events
-    then, now = (ANNOTATION in side.template(old.origin.file) for side in (change.old, change.new))
+        return new.annotations.get(RESOURCE_POLICY) == "keep" and not new.hook_events
+    then, now = (RESOURCE_POLICY in side.template(old.origin.file) for side in (change.old, change.new))
     neighbours = [resource for resource in change.new.resources if resource.origin.file == old.origin.file]
     return now and not then and not any(map(is_kept, neighbours))

@@ -16,11 +16,10 @@ from chartlint.model.semver import Version
 from chartlint.model.target import Target
 from chartlint.model.wording import MOST_NAMED, first_few
 
-ANNOTATION = RESOURCE_POLICY
-POLICY = ("metadata", "annotations", ANNOTATION)
+POLICY = ("metadata", "annotations", RESOURCE_POLICY)
 _ROLLBACK_BUG = "rollback-fails-on-kept-object"
 _AFFECTED_HELMS = "Helm 3, 4.0.0 to 4.0.4 and 4.1"
-KEEP_FIRST = f"first deploy `{ANNOTATION}: keep` on the objects that must stay"
+KEEP_FIRST = f"first deploy `{RESOURCE_POLICY}: keep` on the objects that must stay"
 
 
 def kept_pvc_templates(resource: Resource) -> list[KeyPath]:

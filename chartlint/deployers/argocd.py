@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from chartlint.argocd import sync
 from chartlint.argocd.application import FINALIZER, GROUP, IN_CLUSTER, Application
-from chartlint.deployers.interface import Behavior, DeclaredDeployer, Flags, Waiter, agreed
+from chartlint.deployers.interface import APPLYING, RESOURCE_POLICY, Behavior, DeclaredDeployer, Flags, Waiter, agreed
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import as_text, dig, list_at, map_at, text_at
 from chartlint.model.release import Operation
@@ -71,7 +71,7 @@ class ArgoCd(DeclaredDeployer):
             may_upgrade_server_side=server_side,
             waiter=Waiter.POLLER,
             waits=Operation.INSTALL,
-            creates_crds=dict.fromkeys((Operation.INSTALL, Operation.UPGRADE), Answer.YES),
+            creates_crds=dict.fromkeys(APPLYING, Answer.YES),
             upgrades_crds=Answer.YES,
             takes_ownership=dict.fromkeys(Operation, Answer.YES),
         )
@@ -100,9 +100,6 @@ class ArgoCd(DeclaredDeployer):
     def skips(self, resource: Resource) -> bool:
         return sync.is_skipped(resource)
 
-    def updates(self, resource: Resource) -> bool:
-        return not sync.is_skipped(resource)
-
     def recreates(self, resource: Resource) -> bool:
         """Only the annotation counts: among an Application's sync options, `Force=true` is never read."""
         return "Force=true" in sync.listed(resource, sync.OPTIONS) and self.is_server_side(resource) is not Answer.YES
@@ -128,7 +125,7 @@ class ArgoCd(DeclaredDeployer):
         return "" if self._prunes_by_itself else "once a sync prunes it"
 
     def survives_removal(self, resource: Resource) -> bool:
-        is_kept = "keep" in sync.listed(resource, "helm.sh/resource-policy")
+        is_kept = "keep" in sync.listed(resource, RESOURCE_POLICY)
         is_spared = resource.role is ResourceClass.HOOK or resource.kind == "CustomResourceDefinition"
         return is_kept or is_spared or self._option("Delete", resource) == "false"
 

@@ -3,6 +3,7 @@
 from chartlint.deployers.features import flux_has, helm_has
 from chartlint.deployers.flux_accounts import accounts_of
 from chartlint.deployers.interface import (
+    APPLYING,
     Account,
     Behavior,
     DeclaredDeployer,
@@ -28,7 +29,6 @@ from chartlint.model.semver import Version
 from chartlint.model.unknown import is_unknown, unknowns_in
 
 _REMEDIES = {"": Operation.ROLLBACK, "rollback": Operation.ROLLBACK, "uninstall": Operation.UNINSTALL}
-_APPLYING = (Operation.INSTALL, Operation.UPGRADE)
 
 
 class HelmReleaseDeployer(DeclaredDeployer):
@@ -52,7 +52,7 @@ class HelmReleaseDeployer(DeclaredDeployer):
             self.namespaces += (helm_release.target_namespace,)
         self.targets = (helm_release.target_namespace,)
         self.is_suspended = helm_release.is_suspended
-        self.timeout = max(helm_release.timeout(operation)[0] or 0 for operation in _APPLYING)
+        self.timeout = max(helm_release.timeout(operation)[0] or 0 for operation in APPLYING)
 
     def retarget(self, old: Release, new: Release, cluster: Cluster) -> Retarget | None:
         if not old.helm_release:
@@ -123,7 +123,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
     def requires_test(self, hook: Resource) -> bool:
         settings, filters = map_at(self._spec, "test"), list_at(self._spec, "test", "filters")
         is_ignored = settings.get("ignoreFailures") or any(
-            dig(self._spec, operation, "remediation", "ignoreTestFailures") for operation in _APPLYING
+            dig(self._spec, operation, "remediation", "ignoreTestFailures") for operation in APPLYING
         )
         if settings.get("enable") is not True or is_ignored or unknowns_in(settings.get("filters")):
             return False
@@ -141,7 +141,7 @@ class FluxHelmRelease(HelmReleaseDeployer):
         stays_client_side = upgrade_method == "disabled" or (upgrade_method != "enabled" and chosen is False)
         wait_strategy = text_at(spec, "waitStrategy", "name") or ("poller" if has_new_defaults else "legacy")
         rolls_back = self.remediation.operation is Operation.ROLLBACK
-        deploying = [*_APPLYING, Operation.ROLLBACK] if rolls_back else list(_APPLYING)
+        deploying = [*APPLYING, Operation.ROLLBACK] if rolls_back else list(APPLYING)
         operations = [*deploying, Operation.UNINSTALL]
         if dig(spec, "test", "enable") is True:
             operations.append(Operation.TEST)
@@ -156,12 +156,12 @@ class FluxHelmRelease(HelmReleaseDeployer):
             waiter=Waiter.POLLER if is_helm_4 and wait_strategy == "poller" else Waiter.LEGACY,
             waits=next(filter(self._helm_release.waits, deploying), None),
             creates_crds={
-                operation: agreed(self._creates_crds(operation, flux) for flux in fluxes) for operation in _APPLYING
+                operation: agreed(self._creates_crds(operation, flux) for flux in fluxes) for operation in APPLYING
             },
             upgrades_crds=agreed(map(self._upgrades_crds, fluxes)),
-            replaces_crds=any(dig(spec, operation, "crds") == "CreateReplace" for operation in _APPLYING),
+            replaces_crds=any(dig(spec, operation, "crds") == "CreateReplace" for operation in APPLYING),
             takes_ownership={
-                operation: agreed(self._takes_ownership(operation, flux) for flux in fluxes) for operation in _APPLYING
+                operation: agreed(self._takes_ownership(operation, flux) for flux in fluxes) for operation in APPLYING
             },
             replaces_objects=replaces_objects,
             patches_objects=not replaces_objects

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from chartlint.deployers.helm_runner import HelmRunner
-from chartlint.deployers.interface import Behavior, Deployer, Flags, Remediation
+from chartlint.deployers.interface import APPLYING, Behavior, Deployer, Flags, Remediation
 from chartlint.model.cluster import Answer, Cluster, Scope
 from chartlint.model.data import KeyPath, as_text, list_at
 from chartlint.model.release import Operation
 from chartlint.model.resource import Resource
 
 API_VERSION = "helmfile/v1"  # the loader's own: a helmfile has none
-_APPLYING = (Operation.INSTALL, Operation.UPGRADE)
 
 
 class Helmfile(HelmRunner):
@@ -60,7 +59,7 @@ class Helmfile(HelmRunner):
             server_side=behavior.server_side and not is_client_side,
             may_upgrade_server_side=behavior.may_upgrade_server_side and not is_client_side,
             creates_crds={} if self._is_on("skipCRDs") else behavior.creates_crds,
-            takes_ownership=dict.fromkeys(_APPLYING, Answer.YES) if self._is_on("takeOwnership") else {},
+            takes_ownership=dict.fromkeys(APPLYING, Answer.YES) if self._is_on("takeOwnership") else {},
             replaces_objects=replaces_objects,
             patches_objects=not replaces_objects,
             reads_history_first=True,

@@ -16,6 +16,7 @@ from chartlint.model.semver import Version
 from chartlint.model.target import Target
 
 RESOURCE_POLICY = "helm.sh/resource-policy"
+APPLYING = (Operation.INSTALL, Operation.UPGRADE)  # the operations that apply a new render
 
 
 class Waiter(Enum):
@@ -270,7 +271,7 @@ class Deployer:
 
     def updates(self, resource: Resource) -> bool:
         """Whether it applies the object when that exists already."""
-        return True
+        return not self.skips(resource)
 
     def may_ignore_fields(self, resource: Resource) -> bool:
         """Whether it may leave some of the object's fields as others have set them."""

@@ -2,7 +2,7 @@
 
 from chartlint.deployers.features import helm_has
 from chartlint.deployers.helm_runner import HelmRunner
-from chartlint.deployers.interface import Behavior, Flags, Remediation, Waiter, hook_events, possible_helms
+from chartlint.deployers.interface import APPLYING, Behavior, Flags, Remediation, Waiter, hook_events, possible_helms
 from chartlint.flux.durations import seconds_in
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.data import as_text, dig, text_at
@@ -11,7 +11,6 @@ from chartlint.model.resource import Resource
 from chartlint.model.semver import Version
 
 GROUP = "helm.cattle.io"
-_APPLYING = (Operation.INSTALL, Operation.UPGRADE)
 
 
 class K3s(HelmRunner):
@@ -43,10 +42,10 @@ class K3s(HelmRunner):
         server_side = helm_has("server-side-apply", helm) and as_text(self._spec.get("serverSide")) != "false"
         return Behavior(
             helm=helm,
-            events=hook_events((*_APPLYING, Operation.UNINSTALL)),
+            events=hook_events((*APPLYING, Operation.UNINSTALL)),
             server_side=server_side,
             may_upgrade_server_side=server_side,
             waiter=Waiter.WATCHER if helm_has("status-watcher", helm) else Waiter.LEGACY,
-            takes_ownership=dict.fromkeys(_APPLYING, Answer.YES) if self._spec.get("takeOwnership") is True else {},
+            takes_ownership=dict.fromkeys(APPLYING, Answer.YES) if self._spec.get("takeOwnership") is True else {},
             reads_history_first=True,
         )

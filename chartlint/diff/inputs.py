@@ -1,13 +1,11 @@
 """Whether a change touches what a release is rendered from. This renders nothing."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from chartlint.diff.state import State
 from chartlint.model.data import dig, map_at
 from chartlint.model.unknown import unknowns_in
 from chartlint.workspace.base.history import BaseRevision
-from chartlint.workspace.discovery import ScanRoot
 from chartlint.workspace.input import Input
 from chartlint.workspace.loaders.chart.standalone import StandaloneChart
 from chartlint.workspace.loaders.declared.release import DeclaredRelease
@@ -21,7 +19,7 @@ def has_changed(old: Input, new: Input, base: BaseRevision) -> bool:
             return True
         values = [source.file for source in new.install.values]
         values += [f"{new.subject}/{name}" for name in new.values.files]
-        paths = [*values, *_with_dependencies(new.subject, new.deployments.scan_root)]
+        paths = [*values, *new.deployments.scan_root.listing.with_dependencies(new.subject)]
         return not fingerprint and any(map(base.differs, paths))
     assert isinstance(old, DeclaredRelease) and isinstance(new, DeclaredRelease)
     if [state_of(obj).body for obj in old.inputs] != [state_of(obj).body for obj in new.inputs]:
@@ -52,11 +50,3 @@ def _written(obj: SourceObject) -> dict[str, Any]:
     if isinstance(obj, DerivedObject):
         return obj.resource.body
     return {} if obj.anchor else map_at(obj.fragment.value, *obj.resource.origin.prefix)
-
-
-def _with_dependencies(chart: str, scan_root: ScanRoot) -> Iterator[str]:
-    directories = [chart]
-    for directory in directories:
-        yield directory
-        named = scan_root.listing.local_dependencies(directory)
-        directories += sorted(path for path in named if path not in directories and not path.startswith("../"))

@@ -72,7 +72,7 @@ def is_checksum(path: KeyPath, value: Any) -> bool:
 
 
 def is_generated(delta: Delta, new: State) -> bool:
-    return delta.new is not None and dig(new.twin_body, *delta.new) != dig(new.body, *delta.new)
+    return delta.new is not None and dig(new.repeat_body, *delta.new) != dig(new.body, *delta.new)
 
 
 def _is_description(path: KeyPath) -> bool:
@@ -82,7 +82,7 @@ def _is_description(path: KeyPath) -> bool:
 def _was_generated(delta: Delta, old: State, new: State) -> bool:
     """A value that was given and is now random is a real change. This renders the old revision a second time."""
     then, now = delta.values(old.stable, new.stable)
-    return bool(then == now or dig(old.twin_body, *delta.path) == dig(new.body, *delta.path))
+    return bool(then == now or dig(old.repeat_body, *delta.path) == dig(new.body, *delta.path))
 
 
 def _may_have_a_default(path: KeyPath) -> bool:

@@ -32,13 +32,13 @@ class State:
         return _comparable(_as_written(body, self.written) if self.written else body)
 
     @cached_property
-    def twin_body(self) -> dict[str, Any]:
+    def repeat_body(self) -> dict[str, Any]:
         return _comparable(repeat.body) if (repeat := self.repeat()) else self.body
 
     @cached_property
     def stable(self) -> dict[str, Any]:
         """The body, with a marker for each word that the second render writes differently."""
-        return dict(_without_generated(self.body, self.twin_body))
+        return dict(_without_generated(self.body, self.repeat_body))
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from chartlint.analysis.resource_policy import ANNOTATION
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.flux.helm_release import HelmRelease
 from chartlint.flux.references import COMMAND_NAMES, LEGACY_GROUPS
 from chartlint.flux.versions import is_flux_group
@@ -55,7 +55,7 @@ class AuditItems:
         for resource in lister.objects_of_helm(self._kinds):
             namespace = text_at(resource.annotations, "meta.helm.sh/release-namespace")
             name = text_at(resource.annotations, "meta.helm.sh/release-name")
-            if ANNOTATION in resource.annotations:
+            if RESOURCE_POLICY in resource.annotations:
                 self._kept[namespace, name].append(resource)
             else:
                 self._installed.add((namespace, name))

@@ -48,7 +48,7 @@ CHARTS: dict[str, list[str | None]] = {
     "c/values.yaml": ["image: web", "image: Web!", "image: ["],
     "c/ci/a-values.yaml": ["image: web", "image: Ci!"],
     "c/templates/pod.yaml": [POD, POD.replace("name: web}", "name: <CHARTNAME>}")],
-    "shared.txt": [BUDGET, OLD_BUDGET],  # a template links to it
+    "linked.txt": [BUDGET, OLD_BUDGET],  # a template links to it
     ".gitignore": ["", "more.yaml"],
     ".chartlint.yaml": [None, "{version: 1, rules: {skew/removed-api: note}}"],
 }
@@ -118,7 +118,7 @@ DECLARED: dict[str, list[str | None]] = {
 def charts(root: Path) -> None:
     write(root, chart(at="a") | chart(at="b", dependencies=NEEDS_LIBRARY) | chart(at="lib", type="library"))
     write(root, chart({"templates/NOTES.txt": ""}, at="c"))
-    (root / "c/templates/link.yaml").symlink_to("../../shared.txt")
+    (root / "c/templates/link.yaml").symlink_to("../../linked.txt")
 
 
 def fleet(root: Path) -> None:

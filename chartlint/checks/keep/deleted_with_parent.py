@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from chartlint.analysis.matching import manifest_of
-from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept
+from chartlint.analysis.resource_policy import POLICY, is_kept
 from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import text_at
 from chartlint.model.finding import Level
@@ -33,7 +34,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
                     Field(kept, POLICY),
                     "does not protect it",
                     related=((Field(parent), "this is deleted"),),
-                    help=f"put `{ANNOTATION}: keep` on the {parent.kind} too",
+                    help=f"put `{RESOURCE_POLICY}: keep` on the {parent.kind} too",
                     key=f"{kept} {parent}",
                     operation=Operation.UNINSTALL,
                 )

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from chartlint.analysis.resource_policy import ANNOTATION, POLICY, is_kept, kept_pvc_templates, loss_with
+from chartlint.analysis.resource_policy import POLICY, is_kept, kept_pvc_templates, loss_with
 from chartlint.analysis.templates import template_of
 from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.model.cluster import Cluster
 from chartlint.model.data import KeyPath, as_text, dotted, map_at
 from chartlint.model.finding import Level
@@ -35,7 +36,7 @@ _STRAY_LOCATIONS: dict[KeyPath, str] = {
         for part in ("annotations", "labels")
     },
 }
-_HELP = f"write `{ANNOTATION}: keep` under the object's own metadata.annotations"
+_HELP = f"write `{RESOURCE_POLICY}: keep` under the object's own metadata.annotations"
 
 
 @rule("keep/ineffective")
@@ -52,17 +53,17 @@ def _problems(resource: Resource, release: Release) -> Iterator[Problem]:
         return Problem(Level.WARNING, message, Field(resource, path), label, help=advice, key=dotted(path))
 
     deployer = deployer_of(release)
-    if not deployer.runs_helm and (ANNOTATION in resource.annotations or deployer.keeps(resource)):
+    if not deployer.runs_helm and (RESOURCE_POLICY in resource.annotations or deployer.keeps(resource)):
         return  # keep/pruned-anyway says what the policy is worth there
     if is_kept(resource):
         # An uninstall reads the annotation of the List itself.
-        if resource.origin.prefix and ANNOTATION not in "".join(metadata_blocks(template_of(release, resource))):
+        if resource.origin.prefix and RESOURCE_POLICY not in "".join(metadata_blocks(template_of(release, resource))):
             message = f"an uninstall deletes {resource} despite keep, because it is an item of a List"
             in_list = problem(POLICY, message, "ignored inside a List", "move it to its own YAML document")
             yield replace(in_list, operation=Operation.UNINSTALL)
         return
-    if ANNOTATION in resource.annotations:
-        value = as_text(resource.annotations[ANNOTATION])
+    if RESOURCE_POLICY in resource.annotations:
+        value = as_text(resource.annotations[RESOURCE_POLICY])
         if not is_unknown(value):
             message = (
                 f'the resource policy of {resource} is "{value}", '

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from chartlint.analysis.change import as_upgrade_of, delete_policies
 from chartlint.analysis.generated_secrets import changed_keys, entry, random_templates, refers_to
 from chartlint.analysis.resource_policy import (
-    ANNOTATION,
     POLICY,
     is_kept,
     kept_pvc_templates,
@@ -13,6 +12,7 @@ from chartlint.analysis.resource_policy import (
     survives_uninstall,
 )
 from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -42,7 +42,8 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem | Unchecked]:
                 entry(secret, keys[0]),
                 "a reinstall generates a new value",
                 related=((policy, "the data stays"),),
-                help=f"put `{ANNOTATION}: keep` on the Secret too and reuse its value with `lookup`, or set the value",
+                help=f"put `{RESOURCE_POLICY}: keep` on the Secret too and reuse its value with `lookup`, "
+                "or set the value",
                 key=" ".join((str(secret), *keys)),
             )
 

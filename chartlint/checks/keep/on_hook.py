@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from chartlint.analysis.change import delete_policies
 from chartlint.analysis.generated_secrets import is_looked_up
 from chartlint.analysis.hooks import events_of, hook_field
-from chartlint.analysis.resource_policy import ANNOTATION, POLICY, loss_with
+from chartlint.analysis.resource_policy import POLICY, loss_with
 from chartlint.analysis.templates import condition_about_name, condition_actions, only_install_renders, revision_in_name
 from chartlint.deployers import deployer_of
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -26,7 +27,7 @@ def check(release: Release, cluster: Cluster) -> Iterator[Problem]:
     reuse = "" if deployer.renders_as_template else "; if it has a generated value, reuse the live one with `lookup`"
     for hook in release.resources:
         # Helm never deletes a CRD that is a hook.
-        if hook.annotations.get(ANNOTATION) != "keep" or hook.kind == "CustomResourceDefinition":
+        if hook.annotations.get(RESOURCE_POLICY) != "keep" or hook.kind == "CustomResourceDefinition":
             continue
         when, condition = _deleted_when(hook, release)
         if when:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import delete_policies
 from chartlint.analysis.hooks import HELM_HOOK, event_name, hook_field
-from chartlint.analysis.resource_policy import ANNOTATION, loss_with
+from chartlint.analysis.resource_policy import loss_with
 from chartlint.deployers import deployer_of
-from chartlint.deployers.interface import Deployer
+from chartlint.deployers.interface import RESOURCE_POLICY, Deployer
 from chartlint.model.cluster import Cluster
 from chartlint.model.finding import Level
 from chartlint.model.release import Operation, Release
@@ -28,7 +28,7 @@ def check(release: Release, _cluster: Cluster) -> Iterator[Problem]:
 
 def _loses_data(hook: Resource, event: str, deployer: Deployer) -> Problem | None:
     """keep/on-hook reports a kept hook, unless it is a CRD, which Helm never deletes."""
-    is_reported = hook.annotations.get(ANNOTATION) == "keep" and hook.kind != "CustomResourceDefinition"
+    is_reported = hook.annotations.get(RESOURCE_POLICY) == "keep" and hook.kind != "CustomResourceDefinition"
     if not (loss := loss_with(hook)) or delete_policies(hook) != {"before-hook-creation"} or is_reported:
         return None
     return Problem(

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from chartlint.analysis.flux.order import applies_change_after
 from chartlint.analysis.matching import NAME, OWNERSHIP_ERROR, Identity, listed, manifest_of, other_owners, title
 from chartlint.analysis.pruning import Pruned, copies_of, loss_in, pruned_from
-from chartlint.analysis.resource_policy import ANNOTATION, is_kept
+from chartlint.analysis.resource_policy import is_kept
 from chartlint.deployers import declared_by, deployer_of, takes_ownership
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.model.cluster import Answer, Cluster
 from chartlint.model.finding import Level
 from chartlint.model.pointer import Field
@@ -103,6 +104,6 @@ def _between_charts(release: Release, cluster: Cluster) -> Iterator[Problem]:
             outcome=OWNERSHIP_ERROR if adopts is Answer.NO else "",
             help="remove it in one change and add it in the next"
             if adopts is Answer.NO
-            else f"first deploy `{ANNOTATION}: keep` on it, and move it in a later change",
+            else f"first deploy `{RESOURCE_POLICY}: keep` on it, and move it in a later change",
             conditions=conditions,
         )

@@ -18,11 +18,15 @@ from chartlint.template.syntax import Template
 
 @rule("upgrade/regenerated-secret", needs={Requirement.CHART, Requirement.VARIANTS}, traits=Trait.FIXED_BY_VALUES)
 def check(release: Release, cluster: Cluster) -> RuleResults:
-    suspects = [secret for secret in release.resources if _is_applied_again(secret) and _may_be_new(secret, release)]
     deployer = deployer_of(release)
-    if not (
-        suspects := [secret for secret in suspects if secret.hook_events or not deployer.may_ignore_fields(secret)]
-    ):
+    suspects = [
+        secret
+        for secret in release.resources
+        if _is_applied_again(secret)
+        and _may_be_new(secret, release)
+        and (secret.hook_events or not deployer.may_ignore_fields(secret))
+    ]
+    if not suspects:
         return
     if not (upgrade := release.variant(as_upgrade_of(release))):
         yield upgrade_does_not_render(release, "what an upgrade generates")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from chartlint.analysis.change import Change, change_rule, delete_policies
 from chartlint.analysis.dropped_objects import problem_about_dropped
-from chartlint.analysis.resource_policy import ANNOTATION, is_kept, loss_with
+from chartlint.analysis.resource_policy import is_kept, loss_with
+from chartlint.deployers.interface import RESOURCE_POLICY
 from chartlint.model.finding import Level
 from chartlint.model.resource import Resource
 from chartlint.model.rule import Problem
@@ -25,5 +26,5 @@ def check(change: Change) -> Iterator[Problem]:
         message = (
             f"{old} becomes a hook, so this upgrade deletes it after the pre-upgrade hooks and does not recreate it"
         )
-        advice = f"give the hook another name, or first deploy `{ANNOTATION}: keep` on the ordinary object"
+        advice = f"give the hook another name, or first deploy `{RESOURCE_POLICY}: keep` on the ordinary object"
         yield problem_about_dropped(change, old, Level.WARNING, message, advice)

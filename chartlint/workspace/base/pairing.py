@@ -99,7 +99,7 @@ def only_in(one: FileCluster, other: FileCluster) -> list[DeclaredRelease]:
 
 
 def kustomizations_of(cluster: FileCluster) -> dict[str, ManifestSet]:
-    """What each Flux Kustomization applies, by its title."""
+    """What each Flux Kustomization or Application applies, by its title."""
     return {build.subject: build for build in manifest_sets_of(cluster) if build.declaration}
 
 

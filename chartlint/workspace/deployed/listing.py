@@ -111,6 +111,14 @@ class Listing:
         urls = (text_at(dependency, "repository") for dependency in list_at(self.chart_metadata(chart), "dependencies"))
         return {join(chart, url.removeprefix("file://")) for url in urls if url.startswith("file://")}
 
+    def with_dependencies(self, chart: str) -> list[str]:
+        """The chart's directory, and those of its `file://` dependencies at any depth."""
+        directories = [chart]
+        for directory in directories:
+            named = self.local_dependencies(directory)
+            directories += sorted(path for path in named if path not in directories and not path.startswith("../"))
+        return directories
+
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
         directories: dict[str, set[str]] = {}

@@ -63,10 +63,6 @@ class K3sRelease(DeclaredRelease):
     _cannot_start = "cannot be installed"
 
     @property
-    def release_name(self) -> str:
-        return self.source_object.resource.name
-
-    @property
     def target_namespace(self) -> str:
         return text_at(self._spec, "targetNamespace") or self.source_object.resource.namespace
 

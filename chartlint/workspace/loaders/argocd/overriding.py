@@ -17,12 +17,13 @@ class Overriding:
 
     @classmethod
     def after(cls, source: ApplicationSource, siblings: Sequence[tuple[ApplicationSource, object]]) -> "Overriding":
-        empty = cls(source.application.namespace)
+        namespace = source.application.namespace
         later = (built for other, built in siblings if other.prefix > source.prefix and isinstance(built, ManifestSet))
-        return cls(empty.namespace, frozenset(empty._key(resource) for built in later for resource in built.resources))
+        return cls(namespace, frozenset(_key(resource, namespace) for built in later for resource in built.resources))
 
     def replaces(self, resource: Resource) -> bool:
-        return bool(resource.name) and self._key(resource) in self.keys
+        return bool(resource.name) and _key(resource, self.namespace) in self.keys
 
-    def _key(self, resource: Resource) -> tuple[str, ...]:
-        return resource.group, resource.kind, resource.namespace or self.namespace, resource.name
+
+def _key(resource: Resource, default_namespace: str) -> tuple[str, ...]:
+    return resource.group, resource.kind, resource.namespace or default_namespace, resource.name

@@ -37,7 +37,7 @@ class ApplicationRelease(DeclaredRelease):
 
     @property
     def release_name(self) -> str:
-        return as_text(self._helm.get("releaseName")) or self.source_object.resource.name
+        return as_text(self._helm.get("releaseName")) or super().release_name
 
     @property
     def target_namespace(self) -> str:

@@ -66,8 +66,8 @@ class DeclaredRelease(ABC):
     _cannot_start = "cannot be rendered"
 
     @property
-    @abstractmethod
-    def release_name(self) -> str: ...
+    def release_name(self) -> str:
+        return self.source_object.resource.name
 
     @property
     @abstractmethod
@@ -132,11 +132,8 @@ class DeclaredRelease(ABC):
     @property
     def chart_directories(self) -> list[str]:
         """The chart's directory, and those of its `file://` dependencies. Empty for a remote chart."""
-        directories = [self.chart.local_path] if self.chart.local_path else []
-        for directory in directories:
-            named = self.files.scan_root.listing.local_dependencies(directory)
-            directories += sorted(path for path in named if path not in directories and not path.startswith("../"))
-        return directories
+        path = self.chart.local_path
+        return self.files.scan_root.listing.with_dependencies(path) if path else []
 
     def fingerprint(self) -> str:
         try:

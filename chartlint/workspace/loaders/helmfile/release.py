@@ -43,10 +43,8 @@ def declaration_of(state: State, entry: Entry) -> DerivedObject:
     spec: dict[str, Any] = {}
     # Under the key `secrets` the names of those files would be taken for secrets, and masked.
     for layers in (state.defaults, entry):
-        for key in {key for node in layers.nodes for key in map_at(node.value)} - {
-            *_LISTS,
-            "secrets",
-        }:
+        keys = {key for node in layers.nodes for key in map_at(node.value)}
+        for key in keys - {*_LISTS, "secrets"}:
             if node := layers.get(key):
                 spec[key], nodes["spec", key] = node.text if key == "version" else node.value, node
     for key in _LISTS:
@@ -75,10 +73,6 @@ class HelmfileRelease(DeclaredRelease):
     entry: Entry
 
     _cannot_start = "cannot be installed"
-
-    @property
-    def release_name(self) -> str:
-        return self.source_object.resource.name
 
     @property
     def target_namespace(self) -> str:

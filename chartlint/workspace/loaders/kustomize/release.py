@@ -15,6 +15,7 @@ from chartlint.kustomize.planner import HelmChart, PlanEntry
 from chartlint.kustomize.provenance import Provenance
 from chartlint.kustomize.tree import FileTree, join
 from chartlint.model.data import KeyPath, as_text, has, list_at, map_at, text_at
+from chartlint.model.location import Location
 from chartlint.model.release import BuildError, BuildErrorKind, Release
 from chartlint.model.resource import Origin, Resource
 from chartlint.model.unknown import UNKNOWN
@@ -133,7 +134,7 @@ class KustomizeRelease(DeclaredRelease):
         return self.source_object is not self.entry
 
     @property
-    def _pinned_at(self) -> list[Any]:
+    def _pinned_at(self) -> list[Location]:
         return []
 
     def _if(self, condition: str) -> str:
